@@ -1,0 +1,1 @@
+"""The software of a solar-powered moth trap."""

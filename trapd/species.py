@@ -1,0 +1,64 @@
+"""Species keys, and the names that people give them."""
+
+import re
+import unicodedata
+import zlib
+
+TARGETS = ("armyworm", "bollworm", "corn_borer", "beet_armyworm")
+UNIDENTIFIED = "unidentified"
+NOT_A_MOTH = "not_a_moth"
+ENOUGH_EXAMPLES = 8  # a species with fewer is provisional
+
+# The digits are the class names of the YOLOv4-Corn paper's VOC files.
+_NAMES = {
+    "armyworm": "1, oriental armyworm, Mythimna separata, 黏虫, 粘虫, 黏蟲, 粘蟲",
+    "bollworm": "2, cotton bollworm, Helicoverpa armigera, 棉铃虫, 棉鈴蟲",
+    "corn_borer": "3, Asian corn borer, Ostrinia furnacalis, 玉米螟, 亚洲玉米螟, 亞洲玉米螟",
+    "beet_armyworm": "4, Spodoptera exigua, 甜菜夜蛾",
+    UNIDENTIFIED: "moth, another moth, other moth, other moths, 其他蛾, 其他蛾类, 未识别",
+    NOT_A_MOTH: "not moth, non moth, no moth, 非蛾, 非蛾类, 不是蛾",
+}
+_BYCATCH = set(
+    "ant bee beetle beetles bug chafer cricket debris dirt flies fly insect lacewing locust "
+    "mosquito skeeter spider wasp anomala chrysopidae coridius gryllidae gryllotalpa holotrichia "
+    "nilaparvata sirthenea sogatella trichoptera 甲虫 金龟子 苍蝇 蚊子 蟋蟀 蝼蛄 杂物".split()
+)
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+_COLOURS = {
+    "armyworm": "#d55e00",
+    "bollworm": "#0072b2",
+    "corn_borer": "#009e73",
+    "beet_armyworm": "#cc79a7",
+    UNIDENTIFIED: "#666666",
+    NOT_A_MOTH: "#bbbbbb",
+}
+_SITE_COLOURS = ("#e69f00", "#56b4e9", "#000000")
+
+
+def _words(label: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", label).casefold())
+
+
+_KEYS = {
+    "".join(_words(name)): key for key, names in _NAMES.items() for name in [key, *names.split(",")]
+}
+
+
+def species_key(label: str) -> str:
+    """The key for a label in any spelling. An unknown species gets a key made of its words."""
+    words = _words(label)
+    return _KEYS.get("".join(words), "_".join(words))
+
+
+def display_name(key: str) -> str:
+    return key.replace("_", " ")
+
+
+def colour_of(key: str) -> str:
+    return _COLOURS.get(key) or _SITE_COLOURS[zlib.crc32(key.encode()) % len(_SITE_COLOURS)]
+
+
+def is_moth(key: str) -> bool:
+    """A name that is not known as by-catch is taken for a moth's."""
+    words = set(key.split("_"))
+    return key != NOT_A_MOTH and ("moth" in words or not words & _BYCATCH)
