@@ -1,0 +1,1 @@
+"""A site's own examples, and the naming layer refitted from them."""

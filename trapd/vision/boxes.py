@@ -1,0 +1,63 @@
+"""Boxes as arrays of x1, y1, x2, y2, and what a detector found."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+
+def areas(boxes: np.ndarray) -> np.ndarray:
+    return np.asarray((boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1]))
+
+
+def centres(boxes: np.ndarray) -> np.ndarray:
+    return np.asarray((boxes[..., :2] + boxes[..., 2:]) / 2)
+
+
+def sizes(boxes: np.ndarray) -> np.ndarray:
+    return np.asarray(boxes[..., 2:] - boxes[..., :2])
+
+
+def clipped(boxes: np.ndarray, width: float, height: float) -> np.ndarray:
+    return np.asarray(boxes.clip(0, (width, height, width, height)), np.float32)
+
+
+def intersections(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    a, b = rows[:, None], columns[None]
+    width = np.minimum(a[..., 2], b[..., 2]) - np.maximum(a[..., 0], b[..., 0])
+    height = np.minimum(a[..., 3], b[..., 3]) - np.maximum(a[..., 1], b[..., 1])
+    return np.asarray(np.maximum(width, 0) * np.maximum(height, 0))
+
+
+def iou(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    shared = intersections(rows, columns)
+    return np.asarray(shared / np.maximum(areas(rows)[:, None] + areas(columns) - shared, 1e-9))
+
+
+def share_inside(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
+    """How much of each row's box lies in each column's."""
+    return np.asarray(intersections(rows, columns) / np.maximum(areas(rows)[:, None], 1e-9))
+
+
+@dataclass(frozen=True)
+class Detections:
+    boxes: np.ndarray
+    scores: np.ndarray
+    classes: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.scores)
+
+    def __getitem__(self, chosen: np.ndarray) -> "Detections":
+        return Detections(self.boxes[chosen], self.scores[chosen], self.classes[chosen])
+
+    def with_boxes(self, boxes: np.ndarray) -> "Detections":
+        return replace(self, boxes=boxes.astype(np.float32))
+
+    @staticmethod
+    def joined(parts: Sequence["Detections"]) -> "Detections":
+        return Detections(
+            np.concatenate([part.boxes for part in parts]),
+            np.concatenate([part.scores for part in parts]),
+            np.concatenate([part.classes for part in parts]),
+        )

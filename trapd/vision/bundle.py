@@ -1,0 +1,107 @@
+"""A model bundle: a folder of ONNX networks, described and checksummed by `model.json`."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
+
+from trapd.documents import Section, explain
+from trapd.errors import TrapError
+
+FORMAT = 1
+SHIPPED = Path(__file__).parents[1] / "models" / "corn-lite"
+DETECTOR = "detector.onnx"
+IDENTIFIER = "identifier.onnx"
+EXAMPLES = "examples.npz"
+
+
+class Geometry(Section):
+    """With no `px_per_mm`, the whole photo is fitted into the network's input."""
+
+    input_size: tuple[PositiveInt, PositiveInt]
+    px_per_mm: PositiveFloat | None = None
+
+    def scale_for(self, width: int, height: int, width_mm: float) -> float:
+        if self.px_per_mm is None:
+            return min(self.input_size[0] / width, self.input_size[1] / height)
+        return self.px_per_mm * width_mm / width
+
+
+class Suppression(Section):
+    method: Literal["gaussian", "linear", "plain"] = "gaussian"
+    sigma: PositiveFloat = 0.5
+    iou: float = Field(0.45, gt=0, lt=1)
+
+
+class DetectorSpec(Geometry):
+    classes: tuple[str, ...] = Field(min_length=1)
+    threshold: float = Field(gt=0, lt=1)
+    suppression: Suppression = Suppression()
+
+
+class IdentifierSpec(Section):
+    crop_px: PositiveInt
+    batch: PositiveInt
+    moth_threshold: float = Field(ge=0, lt=1)
+    name_threshold: float = Field(ge=0, lt=1)
+
+
+class Manifest(Section):
+    format: int = FORMAT
+    name: str
+    detector: DetectorSpec
+    identifier: IdentifierSpec | None = None
+    sha256: dict[Annotated[str, Field(pattern=r"^\w+\.(onnx|npz)$")], str] = {}
+    learned_from: tuple[str, ...] = ()
+    network: dict[str, Any] = {}
+    accuracy: dict[str, Any] = {}
+
+
+@dataclass(frozen=True)
+class Bundle:
+    folder: Path
+    manifest: Manifest
+
+    @property
+    def id(self) -> str:
+        """The name, and a digest of all that decides a count."""
+        decisive = self.manifest.model_dump(include={"detector", "identifier", "sha256"})
+        digest = hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
+        return f"{self.manifest.name}@{digest[:8]}"
+
+    def read(self, name: str) -> bytes:
+        """A file of the bundle, checked against its SHA-256."""
+        try:
+            data = (self.folder / name).read_bytes()
+        except OSError as error:
+            raise TrapError(f"model: {self.folder / name}: {error.strerror}") from error
+        if hashlib.sha256(data).hexdigest() != self.manifest.sha256.get(name):
+            raise TrapError(f"model: {self.folder / name} is damaged; install the model again")
+        return data
+
+
+def open_bundle(folder: Path | None = None) -> Bundle:
+    path = (folder or SHIPPED) / "model.json"
+    try:
+        document = json.loads(path.read_bytes())
+        if isinstance(document, dict) and document.get("format", FORMAT) != FORMAT:
+            raise TrapError(f"model: {path} has format {document['format']}; upgrade trapd")
+        return Bundle(path.parent, Manifest.model_validate(document))
+    except OSError as error:
+        raise TrapError(f"model: {path}: {error.strerror}; give a bundle's folder") from error
+    except ValidationError as error:
+        raise TrapError(f"model: {path}: {explain(error)}") from error
+    except ValueError as error:
+        raise TrapError(f"model: {path} is not JSON ({error})") from error
+
+
+def seal(folder: Path, manifest: Manifest) -> Bundle:
+    """Write `model.json` for the files that are in the folder."""
+    names = [DETECTOR, IDENTIFIER, EXAMPLES] if manifest.identifier else [DETECTOR]
+    digests = {name: hashlib.sha256((folder / name).read_bytes()).hexdigest() for name in names}
+    sealed = manifest.model_copy(update={"sha256": digests})
+    (folder / "model.json").write_text(sealed.model_dump_json(indent=2) + "\n", "utf-8")
+    return Bundle(folder, sealed)

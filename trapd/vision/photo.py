@@ -1,0 +1,117 @@
+"""Decodes a photo strictly, since a lenient decoder turns half a photo into a low count."""
+
+import io
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import simplejpeg
+from PIL import ExifTags, Image, UnidentifiedImageError
+
+from trapd.errors import PhotoError
+from trapd.limits import PHOTO_BYTES, PHOTO_MIN_SIDE, PHOTO_PIXELS
+
+SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
+_FORMATS = ("JPEG", "PNG", "BMP", "TIFF", "WEBP")
+# EXIF orientation: (mirror first, then this many quarter turns anticlockwise).
+_ORIENTATIONS = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8: (0, 1)}
+
+
+@dataclass(frozen=True)
+class Photo:
+    """Upright RGB pixels, which may be fewer than the upright `width` and `height` of the file."""
+
+    pixels: np.ndarray
+    width: int
+    height: int
+
+    @property
+    def scale(self) -> float:
+        return float(self.pixels.shape[1]) / self.width
+
+    @staticmethod
+    def of(pixels: np.ndarray) -> "Photo":
+        return Photo(pixels, pixels.shape[1], pixels.shape[0])
+
+
+def photos_in(folder: Path) -> list[Path]:
+    """The photos in and below a folder by name, less hidden files such as macOS's `._` ones."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in SUFFIXES
+        and path.is_file()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(PHOTO_BYTES + 1)
+    except OSError as error:
+        raise PhotoError(f"cannot read the photo: {error.strerror}") from error
+
+
+def read_photo(path: Path, enough_width: float | None = None) -> Photo:
+    return decode(read_bytes(path), enough_width)
+
+
+def decode(data: bytes, enough_width: float | None = None, min_side: int = PHOTO_MIN_SIDE) -> Photo:
+    """Decode all of a photo. A JPEG is halved while it stays `enough_width` pixels wide."""
+    try:
+        image = _opened(data, min_side)
+        mirror, turns = _ORIENTATIONS.get(_orientation(image), (0, 0))
+        width, height = image.size[::-1] if turns % 2 else image.size
+        if image.format in ("JPEG", "MPO"):
+            shrink = next((n for n in (8, 4, 2) if width / n >= (enough_width or width)), 1)
+            pixels = _jpeg_pixels(data, image, shrink)
+        else:
+            pixels = _other_pixels(image)
+    except (OSError, ValueError, SyntaxError) as error:
+        raise PhotoError(f"the photo is truncated or damaged ({error})") from error
+    upright = np.rot90(pixels[:, ::-1] if mirror else pixels, turns)
+    return Photo(np.ascontiguousarray(upright), width, height)
+
+
+def _opened(data: bytes, min_side: int) -> Image.Image:
+    if not data:
+        raise PhotoError("the photo is empty (0 bytes)")
+    if len(data) > PHOTO_BYTES:
+        raise PhotoError(f"the photo is over the limit of {PHOTO_BYTES // 10**6} MB")
+    too_many = PhotoError(f"the photo is over the limit of {PHOTO_PIXELS // 10**6} megapixels")
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", Image.DecompressionBombWarning)
+            image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    except Image.DecompressionBombError as error:
+        raise too_many from error
+    except UnidentifiedImageError as error:
+        if b"<" in data[:8]:
+            raise PhotoError("this is a web page, such as a login page, not a photo") from error
+        raise PhotoError("this is not a JPEG, PNG, BMP, TIFF or WebP photo") from error
+    if image.width * image.height > PHOTO_PIXELS:
+        raise too_many
+    if min(image.size) < min_side:
+        raise PhotoError(f"the photo is only {image.width}x{image.height} pixels")
+    return image
+
+
+def _orientation(image: Image.Image) -> int:
+    # Pillow turns a TIFF upright by itself.
+    return 1 if image.format == "TIFF" else image.getexif().get(ExifTags.Base.Orientation, 1)
+
+
+def _jpeg_pixels(data: bytes, image: Image.Image, shrink: int) -> np.ndarray:
+    size = {"min_width": -(-image.width // shrink), "min_height": -(-image.height // shrink)}
+    if image.mode == "CMYK":
+        simplejpeg.decode_jpeg(data, "CMYK", strict=True, **size)
+        return _other_pixels(image)
+    return np.asarray(simplejpeg.decode_jpeg(data, "RGB", strict=True, **size))
+
+
+def _other_pixels(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith("I;16"):  # Pillow would clip these to white
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return np.array(image.convert("RGB"))

@@ -1,0 +1,86 @@
+"""Which moths were on the tray already, by place and appearance and whatever their names."""
+
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from trapd.vision.boxes import centres, iou, sizes
+from trapd.vision.counter import Sightings
+from trapd.vision.finder import resized
+from trapd.vision.photo import Photo
+
+_PX_PER_MM = 2.0
+_SLACK_MM = 2
+_UNMOVED = 0.86
+_FAR_MM = 40
+_ALIKE_NEAR, _ALIKE_FAR = 0.3, 0.7
+
+
+def already_there(
+    now: Sightings,
+    photo: Photo,
+    earlier_photo: Photo,
+    width_mm: float,
+    earlier_candidates: Callable[[], Sightings] | None,
+) -> np.ndarray:
+    """For each moth, its box in the earlier photo, or NaN if it is new.
+
+    First the photos themselves are compared, so a moth that the detector missed before is not
+    new. Then moths that have shifted are paired with earlier ones that have left their place.
+    """
+    scale = _PX_PER_MM * width_mm / photo.width
+    current = _grey(resized(photo.pixels, scale / photo.scale))
+    earlier = _grey(resized(earlier_photo.pixels, current.shape[1] / earlier_photo.pixels.shape[1]))
+    earlier = cv2.resize(earlier, (current.shape[1], current.shape[0]))
+    to_earlier = earlier_photo.width / photo.width
+    unmoved = _likeness_in_place(current, earlier, now.boxes * scale) > _UNMOVED
+    origins = np.where(unmoved[:, None], now.boxes * to_earlier, np.nan)
+    if unmoved.all() or earlier_candidates is None:
+        return origins
+    before = earlier_candidates()
+    boxes = before.boxes / to_earlier
+    left = iou(boxes, now.boxes[unmoved]).max(1, initial=0) < 0.5
+    still = _likeness_in_place(earlier, current, boxes * scale) > _UNMOVED
+    merit = _merit(now, before, boxes, width_mm / photo.width)
+    # One that still lies in its place can only be the moth whose box is there now.
+    merit[still[None] & (iou(now.boxes, boxes) < 0.4)] = -1
+    merit[unmoved] = -1
+    merit[:, ~left] = -1
+    while merit.size and merit.max() > 0:
+        moth, origin = np.unravel_index(merit.argmax(), merit.shape)
+        origins[moth] = before.boxes[origin]
+        merit[moth], merit[:, origin] = -1, -1
+    return origins
+
+
+def _merit(now: Sightings, before: Sightings, boxes: np.ndarray, mm_per_px: float) -> np.ndarray:
+    """Positive for a pair that may be one moth. The farther apart, the more alike they must be."""
+    apart_mm = np.linalg.norm(centres(now.boxes)[:, None] - centres(boxes), axis=2) * mm_per_px
+    misfit = np.abs(np.log(sizes(now.boxes).max(1)[:, None] / sizes(boxes).max(1)))
+    embedded = now.embeddings.shape[1] and before.embeddings.shape[1]
+    alike = now.embeddings @ before.embeddings.T if embedded else np.full(misfit.shape, 0.55)
+    needed = np.interp(apart_mm, (0, _FAR_MM), (_ALIKE_NEAR, _ALIKE_FAR)) + apart_mm / 4000
+    return np.asarray(alike - needed - np.maximum(misfit - 0.25, 0) + 0.3 * iou(now.boxes, boxes))
+
+
+def _grey(pixels: np.ndarray) -> np.ndarray:
+    """Green and blue: a straw-coloured moth on a white tray barely shows in red."""
+    return cv2.addWeighted(pixels[..., 1], 0.5, pixels[..., 2], 0.5, 0)
+
+
+def _likeness_in_place(source: np.ndarray, other: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Normalised correlation, which a change of light leaves alone."""
+    slack, scores = round(_SLACK_MM * _PX_PER_MM), np.zeros(len(boxes))
+    for n, (x1, y1, x2, y2) in enumerate(np.round(boxes).astype(int).clip(0)):
+        patch = source[y1:y2, x1:x2]
+        around = other[max(y1 - slack, 0) : y2 + slack, max(x1 - slack, 0) : x2 + slack]
+        if patch.size < 16 or patch.std() < 1:
+            continue
+        matches = cv2.matchTemplate(around, patch, cv2.TM_CCOEFF_NORMED)
+        _, best, _, (x, y) = cv2.minMaxLoc(matches)
+        twin = around[y : y + patch.shape[0], x : x + patch.shape[1]]
+        # The faint print that a swept moth leaves has its shape and none of its contrast.
+        contrast = (twin.std() / (twin.mean() + 1)) / (patch.std() / (patch.mean() + 1))
+        scores[n] = best if 0.45 < contrast < 2.2 else 0
+    return scores
