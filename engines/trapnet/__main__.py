@@ -1,0 +1,3 @@
+from trapnet.cli import main
+
+main()

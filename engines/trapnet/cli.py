@@ -1,0 +1,211 @@
+"""trapnet: inspect a set, train on it, export, evaluate and compare."""
+
+import importlib.util
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from trapd.cli.terminal import AsJson, new_app, plain, print_json, run, show, table, warn
+from trapd.config import DEFAULT_WIDTH_MM, WIDTHS_MM
+from trapd.errors import TrapError, UsageError
+from trapd.vision.bundle import open_bundle
+from trapnet.data.sets import LabelledSet, read_set
+from trapnet.recipe import load_recipe
+
+app = new_app(about="Train, score and compare the models that trapd counts with.")
+Data = Annotated[
+    Path, typer.Argument(exists=True, file_okay=False, help="Photos with VOC, YOLO or COCO labels.")
+]
+WidthMm = Annotated[
+    float, typer.Option(min=WIDTHS_MM[0], max=WIDTHS_MM[1], help="How wide a photo's scene is.")
+]
+ClassMap = Annotated[
+    list[str] | None, typer.Option("--map", help="THEIRS=OURS, such as 5=armyworm or '*=unsure'.")
+]
+Incomplete = Annotated[
+    bool, typer.Option("--incomplete", help="Many moths have no box: ignore unboxed things.")
+]
+_FAULTS_SHOWN = 10
+
+
+def _read(
+    root: Path, width_mm: float, pairs: list[str] | None, incomplete: bool = False
+) -> LabelledSet:
+    from trapnet.data.cutouts import with_unboxed_unsure
+
+    if any("=" not in pair for pair in pairs or ()):
+        raise UsageError("--map takes THEIRS=OURS, such as 5=armyworm")
+    data = read_set(root, width_mm, dict(pair.rsplit("=", 1) for pair in pairs or ()))
+    for fault in data.faults[:_FAULTS_SHOWN]:
+        warn(fault)
+    if len(data.faults) > _FAULTS_SHOWN:
+        warn(f"{len(data.faults) - _FAULTS_SHOWN} more faults; `trapnet inspect` lists them all.")
+    for photos in (data.train, data.tune, data.val) if incomplete else ():
+        photos[:] = map(with_unboxed_unsure, photos)
+    return data
+
+
+def _needs_torch() -> None:
+    if not all(map(importlib.util.find_spec, ("torch", "timm", "onnx", "matplotlib"))):
+        raise TrapError(
+            "this needs the training libraries; in the checkout, pip install '.[train]'"
+        )
+
+
+def _show_report(report: dict[str, Any]) -> None:
+    from trapnet import reports
+
+    show(table(reports.COLUMNS, reports.rows_of(report)))
+    taken = report["non_moths_taken"]
+    print(f"{report['photos']} photos. Boxed non-moths taken: {taken['hits']} of {taken['of']}.")
+
+
+@app.command()
+def inspect(
+    data: Data,
+    width_mm: WidthMm = DEFAULT_WIDTH_MM,
+    pairs: ClassMap = None,
+    sheet: Annotated[Path, typer.Option(help="The contact sheet.")] = Path("contact-sheet.jpg"),
+) -> None:
+    """Show a set's counts, sizes and faults, and save a contact sheet."""
+    from trapnet import inspection
+
+    found = _read(data, width_mm, pairs)
+    for fault in found.faults[_FAULTS_SHOWN:]:
+        warn(fault)
+    sizes = sorted({photo.size for photo in found.train + found.tune + found.val})
+    print(f"Photos: {len(found.train)} train, {len(found.tune)} tune, {len(found.val)} val.")
+    print(f"Sizes: {', '.join(f'{w}x{h}' for w, h in sizes[:6])}{', ...' * (len(sizes) > 6)}")
+    show(table(inspection.COLUMNS, inspection.class_rows(found), left=2))
+    inspection.save_contact_sheet(found, sheet)
+    print(plain(f"Contact sheet: {sheet}"))
+
+
+@app.command()
+def train(
+    data: Data,
+    recipe: Annotated[
+        str | None, typer.Option(help="A name or a YAML file. Default: fine-tune.")
+    ] = None,
+    out: Annotated[Path | None, typer.Option(help="Default: runs/<recipe>.")] = None,
+    width_mm: WidthMm = DEFAULT_WIDTH_MM,
+    pairs: ClassMap = None,
+    incomplete: Incomplete = False,
+    epochs: Annotated[int | None, typer.Option(min=1, help="In all; stages shrink to fit.")] = None,
+    narrow: Annotated[float, typer.Option(min=0.05, max=1, help="A share of the width.")] = 1,
+    weights: Annotated[
+        Path | None, typer.Option(exists=True, help="A backbone's file, or a bundle.")
+    ] = None,
+    pretrained: Annotated[bool, typer.Option(help="Start from ImageNet weights.")] = True,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the last epoch.")] = False,
+    seed: Annotated[int, typer.Option(min=0)] = 0,
+) -> None:
+    """Train a detector, and end with a bundle, its card and its curves."""
+    _needs_torch()
+    from trapnet.data.samples import Samples
+    from trapnet.training import RANK, Training
+
+    chosen = load_recipe(recipe or "fine-tune")
+    chosen = chosen.but(network={"narrow": narrow}) if narrow < 1 else chosen
+    chosen = chosen.lasting(epochs) if epochs else chosen
+    start: Any = open_bundle(weights) if weights and weights.is_dir() else weights or pretrained
+    if chosen.name == "fine-tune" and not weights:
+        start = open_bundle()
+    out, found = out or Path("runs") / chosen.name, _read(data, width_mm, pairs, incomplete)
+    if not any(photo.moths.any() for photo in found.train):
+        raise TrapError(f"{data}: the training photos have no boxed moths; see `trapnet inspect`")
+    samples = Samples(found.train, chosen, data)
+    for n, loss in enumerate(Training(samples, out, start, resume=resume, seed=seed).epochs(), 1):
+        print(f"process {RANK}: {n} epochs done, loss {loss:.3f}", flush=True)
+    if RANK == 0:
+        _ship(out, found, out / "bundle")
+
+
+@app.command()
+def export(
+    run_folder: Annotated[
+        Path, typer.Argument(metavar="RUN", help="The folder of a training run.")
+    ],
+    data: Data,
+    out: Annotated[Path | None, typer.Option(help="Default: RUN/bundle.")] = None,
+    width_mm: WidthMm = DEFAULT_WIDTH_MM,
+    pairs: ClassMap = None,
+    incomplete: Incomplete = False,
+) -> None:
+    """Make a bundle of a run as it stands, even an unfinished one."""
+    _needs_torch()
+    _ship(run_folder, _read(data, width_mm, pairs, incomplete), out or run_folder / "bundle")
+
+
+def _ship(run_folder: Path, data: LabelledSet, folder: Path) -> None:
+    from trapnet.shipping import ship
+
+    bundle, report = ship(run_folder, data, folder)
+    if report:
+        _show_report(report)
+    print(plain(f"{bundle.id} is ready: trapctl model install {folder}"))
+
+
+@app.command()
+def evaluate(
+    data: Data,
+    model: Annotated[Path | None, typer.Option(help="A bundle. Default: the shipped one.")] = None,
+    out: Annotated[Path | None, typer.Option(help="Save the report and its plots here.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every photo, not only val.")] = False,
+    width_mm: WidthMm = DEFAULT_WIDTH_MM,
+    pairs: ClassMap = None,
+    incomplete: Incomplete = False,
+    as_json: AsJson = False,
+) -> None:
+    """Score a bundle: AP, precision, recall, F1 and count error for each species."""
+    _needs_torch()
+    from trapnet.shipping import scored
+
+    found = _read(data, width_mm, pairs, incomplete)
+    photos = found.val + (found.train + found.tune if everything else [])
+    if not photos:
+        raise TrapError(f"{data}: too few photos to hold any out; add --all")
+    report = scored(open_bundle(model), photos, out)
+    print_json(report) if as_json else _show_report(report)
+
+
+@app.command()
+def compare(
+    data: Data,
+    recipes: Annotated[
+        list[str] | None, typer.Option("--recipe", help="Default: the five.")
+    ] = None,
+    ablation: Annotated[
+        bool, typer.Option("--ablation", help="Neither, SE, Soft-NMS, both.")
+    ] = False,
+    out: Path = Path("runs/comparison"),
+    pictures: Annotated[int, typer.Option(min=16, help="Each system's budget.")] = 8000,
+    side: Annotated[int, typer.Option(min=64, max=1024, help="Of a training picture.")] = 128,
+    px_per_mm: Annotated[float, typer.Option(min=0.2, max=10)] = 1.6,
+    narrow: Annotated[float, typer.Option(min=0.05, max=1)] = 0.25,
+    seeds: Annotated[int, typer.Option(min=1)] = 1,
+    species: Annotated[
+        bool, typer.Option("--species", help="Name moths, not only find them.")
+    ] = False,
+    width_mm: WidthMm = DEFAULT_WIDTH_MM,
+    pairs: ClassMap = None,
+    incomplete: Incomplete = False,
+) -> None:
+    """Train systems on an equal budget, and write one table and one plot."""
+    _needs_torch()
+    from trapnet import comparison
+
+    found = _read(data, width_mm, pairs, incomplete)
+    if not found.val or side % 32:
+        raise UsageError("compare needs photos to hold out, and a --side that is a multiple of 32")
+    budget = comparison.Budget(pictures, side, px_per_mm, narrow, "species" if species else "moths")
+    names = recipes or (("yolov4", "yolov4-corn") if ablation else comparison.PUBLISHED)
+    results = comparison.compare(found, names, budget, seeds, out, ablation)
+    comparison.save(results, budget, out)
+    print(budget)
+    show(table(comparison.COLUMNS, comparison.rows_of(results)))
+
+
+def main() -> None:
+    run(app)

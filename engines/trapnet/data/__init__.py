@@ -1,0 +1,1 @@
+"""Labelled photos, and the training pictures made from them."""

@@ -1,0 +1,54 @@
+"""Changes of colour and sharpness that stand for other insects, lamps and cameras."""
+
+import cv2
+import numpy as np
+
+from trapd.simulation.bycatch import SHELLS
+
+_LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
+
+
+def _curve(gamma: float, gains: np.ndarray, floor: float = 0) -> np.ndarray:
+    return (floor + _LEVELS**gamma * gains * (255 - floor)).clip(0, 255).astype(np.uint8)[None]
+
+
+def relit(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The same insect under another lamp."""
+    table = np.empty((1, 256, 4), np.uint8)
+    table[..., :3] = _curve(rng.uniform(0.6, 1.1), rng.uniform(0.85, 1.25) * rng.normal(1, 0.04, 3))
+    table[..., 3] = np.arange(256)
+    return cv2.LUT(rgba, table)
+
+
+def recoloured(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The same shape and shading in tan, green or chestnut: most real by-catch here is black."""
+    solid = cv2.erode(rgba[..., 3], np.ones((3, 3), np.uint8)) > 200
+    if solid.sum() < 9:
+        return rgba
+    grey = np.log(cv2.cvtColor(rgba, cv2.COLOR_RGBA2GRAY).astype(np.float32) + 8)
+    shade = ((grey - np.median(grey[solid])) / (grey[solid].std() + 0.05)).clip(-2.5, 2.5)
+    # A dark insect's rim is mixed with the pale tray, and would glow.
+    shade = np.where(solid, shade, rng.uniform(-1.5, 0))
+    colour = SHELLS[rng.integers(len(SHELLS))] * rng.uniform(0.7, 1.25) * rng.normal(1, 0.05, 3)
+    painted = np.exp(shade * rng.uniform(0.15, 0.45))[..., None] * colour
+    return np.dstack([painted.clip(0, 255).astype(np.uint8), rgba[..., 3]])
+
+
+def rephotographed(picture: np.ndarray, rng: np.random.Generator, cast: float = 0.06) -> np.ndarray:
+    """The same scene through another camera."""
+    gains = rng.uniform(0.7, 1.25) * rng.normal(1, cast, 3)
+    haze = rng.uniform(0, 40) * (rng.random() < 0.25)
+    picture = cv2.LUT(picture, _curve(float(np.exp(rng.uniform(-0.45, 0.3))), gains, haze))
+    grey = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
+    saturation = 0 if rng.random() < cast / 2 else rng.uniform(1 - 5 * cast, 1 + 6 * cast)
+    picture = cv2.addWeighted(picture, saturation, grey, 1 - saturation, 0)
+    soft = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 1.4))
+    sharpen = rng.choice([-1, 0, 0, rng.uniform(0.3, 1.2), rng.uniform(0.8, 2)])
+    picture = cv2.addWeighted(picture, 1 + sharpen, soft, -sharpen, 0)
+    if rng.random() < 0.3:
+        noise = rng.standard_normal((*picture.shape[:2], 1), "f4") * rng.uniform(1, 6)
+        picture = (picture + noise).clip(0, 255).astype(np.uint8)
+    if rng.random() < 0.3:
+        jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))])
+        picture = np.asarray(cv2.imdecode(jpeg[1], cv2.IMREAD_COLOR))
+    return picture

@@ -1,0 +1,125 @@
+"""Composed trays: cut-out moths among by-catch and dirt, touching and overlapping."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from trapd.simulation.bycatch import draw_beetle, draw_fly
+from trapd.simulation.sprites import Sprite, body_box, lay
+from trapd.vision.boxes import centres, share_inside, sizes
+from trapnet.data.colour import recoloured, relit
+from trapnet.data.scene import Scene
+
+MOST_HIDDEN = 0.45
+
+
+def drawn_bycatch(count: int, rng: np.random.Generator) -> list[Sprite]:
+    return [(draw_fly if n % 4 == 3 else draw_beetle)(rng) for n in range(count)]
+
+
+@dataclass(frozen=True)
+class Composer:
+    moths: Sequence[tuple[Sprite, int]]
+    bycatch: Sequence[Sprite]
+    specks: Sequence[Sprite]
+
+    def strew(self, scene: Scene, px_per_mm: float, rng: np.random.Generator) -> Scene:
+        """Add a random catch to a scene, as dense as its area allows."""
+        room = scene.pixels[..., 0].size / (100 * px_per_mm) ** 2
+        kind = rng.random()
+        specks = rng.uniform(0, 14) if kind < 0.88 else rng.uniform(60, 200)
+        others = rng.uniform(1, 8) if kind > 0.15 else rng.uniform(10, 28)
+        moths = rng.uniform(1, 7.5) * (rng.random() < 0.9)
+        self.add_specks(scene, min(round(specks * room), 220), px_per_mm, rng)
+        self.add_bycatch(scene, min(rng.poisson(others * room), 40), px_per_mm, rng)
+        self.add_moths(scene, min(rng.poisson(moths * room + 0.4), 22), px_per_mm, rng)
+        self.add_specks(scene, int(rng.integers(4)), px_per_mm, rng, on_top=True)
+        return scene.cut_to_frame()
+
+    def add_specks(
+        self,
+        scene: Scene,
+        count: int,
+        px_per_mm: float,
+        rng: np.random.Generator,
+        on_top: bool = False,
+    ) -> None:
+        if not self.specks:
+            return
+        extent = np.array(scene.pixels.shape[1::-1])
+        drift, spread = rng.uniform(0, extent), rng.uniform(0.06, 0.6) * extent
+        kinds = [
+            relit(self.specks[n].posed(px_per_mm, rng.uniform(0, 360)), rng)
+            for n in rng.integers(len(self.specks), size=min(count, 24))
+        ]
+        for n in range(count):
+            x, y = rng.normal(drift, spread) % extent
+            if on_top or not _within(scene.boxes, x, y):
+                lay(scene.pixels, kinds[n % len(kinds)], x, y)
+
+    def add_bycatch(
+        self, scene: Scene, count: int, px_per_mm: float, rng: np.random.Generator
+    ) -> None:
+        placed: list[np.ndarray] = []
+        for _ in range(count if self.bycatch else 0):
+            rgba = self.posed_bycatch(px_per_mm, rng)
+            x, y = _place(scene, placed, len(rgba) * 0.6, 0.45, rng)
+            box = body_box(rgba, x, y)
+            if share_inside(scene.boxes, box[None]).max(initial=0) < 0.2:
+                lay(scene.pixels, rgba, x, y, _shadow(rng))
+                placed.append(box)
+
+    def posed_bycatch(self, px_per_mm: float, rng: np.random.Generator) -> np.ndarray:
+        sprite = self.bycatch[int(rng.integers(len(self.bycatch)))]
+        size = rng.uniform(0.8, 1.9 if sprite.length_mm < 16 else 1.2)
+        stretch = rng.uniform(0.8, 1.25) * rng.choice([-1, 1])
+        rgba = sprite.posed(px_per_mm * size, rng.uniform(0, 360), stretch)
+        return recoloured(rgba, rng) if rng.random() < 0.45 else relit(rgba, rng)
+
+    def add_moths(
+        self,
+        scene: Scene,
+        count: int,
+        px_per_mm: float,
+        rng: np.random.Generator,
+        touching: float = 0.4,
+        altered: bool = True,
+    ) -> None:
+        for _ in range(count if self.moths else 0):
+            sprite, class_index = self.moths[int(rng.integers(len(self.moths)))]
+            size, stretch = rng.uniform(0.85, 1.15, 2) if altered else (1, 1)
+            rgba = sprite.posed(
+                px_per_mm * size, rng.uniform(0, 360), stretch * rng.choice([-1, 1])
+            )
+            if altered:  # some moths are recoloured too, or recolouring itself would mean by-catch
+                rgba = recoloured(rgba, rng) if rng.random() < 0.1 else relit(rgba, rng)
+            shape = body_box(rgba, 0, 0)
+            for _ in range(8):
+                x, y = _place(scene, list(scene.boxes), sizes(shape).mean(), touching, rng)
+                box = (shape + np.round([x, y, x, y])).astype(np.float32)[None]
+                hidden = np.append(share_inside(scene.boxes, box), share_inside(box, scene.boxes))
+                if hidden.max(initial=0) < MOST_HIDDEN:
+                    lay(scene.pixels, rgba, x, y, _shadow(rng))
+                    scene.boxes = np.vstack([scene.boxes, box])
+                    scene.classes = np.append(scene.classes, class_index)
+                    break
+
+
+def _place(
+    scene: Scene, others: list[np.ndarray], size: float, touching: float, rng: np.random.Generator
+) -> np.ndarray:
+    extent = np.array(scene.pixels.shape[1::-1])
+    if not others or rng.random() > touching:
+        return np.asarray(rng.uniform(0, extent))
+    other, angle = others[rng.integers(len(others))], rng.uniform(0, 2 * np.pi)
+    reach = (sizes(other).mean() + size) / 2 * rng.uniform(0.5, 0.9)
+    return np.asarray(centres(other) + reach * np.array([np.cos(angle), np.sin(angle)]))
+
+
+def _within(boxes: np.ndarray, x: float, y: float) -> bool:
+    return any(x1 < x < x2 and y1 < y < y2 for x1, y1, x2, y2 in boxes.tolist())
+
+
+def _shadow(rng: np.random.Generator) -> float:
+    return max(0.0, rng.uniform(-0.3, 0.6))

@@ -1,0 +1,145 @@
+"""The seeded stream of single-insect crops that the identifier's network learns from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from trapd.simulation.moths import PATTERNS, draw_moth
+from trapd.simulation.sprites import Sprite, body_box, lay
+from trapd.species import TARGETS, UNIDENTIFIED, is_moth
+from trapd.vision.boxes import sizes
+from trapd.vision.crops import MARGIN, crop
+from trapd.vision.photo import photos_in, read_photo
+from trapnet.data.backgrounds import draw_background
+from trapnet.data.colour import recoloured, relit, rephotographed
+from trapnet.data.compose import Composer, drawn_bycatch
+from trapnet.data.cutouts import cut_from_sheet, cut_out, ink
+from trapnet.data.scene import Scene
+from trapnet.data.sets import CLOSE_UPS, Labelled
+
+NO_CLASS = -1
+_SURROUNDINGS = 2.0
+_PX_PER_MM = 5
+
+
+@dataclass(frozen=True)
+class Specimen:
+    """An insect in its surroundings, and cut out of them where that was possible."""
+
+    pixels: np.ndarray
+    box: np.ndarray
+    sprite: Sprite | None
+    label: str
+
+
+def boxed_specimens(photos: Sequence[Labelled]) -> list[Specimen]:
+    specimens = []
+    for labelled in photos:
+        photo = read_photo(labelled.path, _PX_PER_MM * labelled.width_mm)
+        px_per_mm = photo.pixels.shape[1] / labelled.width_mm
+        darkness = ink(photo.pixels, px_per_mm)
+        for n in np.flatnonzero(~labelled.difficult):
+            box, label = labelled.boxes[n] * photo.scale, labelled.labels[n]
+            if sizes(box).max() < 7 * px_per_mm:
+                continue
+            sprite = cut_out(photo.pixels, darkness, box, px_per_mm, 0.6 if is_moth(label) else 4)
+            side = round(sizes(box).max() * _SURROUNDINGS)
+            centred = np.concatenate([side - sizes(box), side + sizes(box)]) / 2
+            pixels = crop(photo.pixels, box, side, _SURROUNDINGS)
+            specimens.append(Specimen(pixels, centred, sprite, label))
+    return specimens
+
+
+def close_ups(folder: Path) -> list[Specimen]:
+    specimens = []
+    for path in photos_in(folder):
+        pixels = read_photo(path).pixels
+        half = cv2.resize(pixels, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        box = np.array([0.08, 0.08, 0.92, 0.92]) * (half.shape[1::-1] * 2)
+        specimens.append(Specimen(half, box, cut_from_sheet(pixels, 20), path.parent.name))
+    return specimens
+
+
+class Portraits:
+    """The target species are left out, so that the few specimens of them can test the result.
+
+    A moth of unknown species is a class of its own, which teaches telling individuals apart.
+    """
+
+    def __init__(self, photos: Sequence[Labelled], root: Path, side: int) -> None:
+        rng = np.random.default_rng(0)
+        self.side = side
+        boxed = [s for s in boxed_specimens(photos) if s.label not in TARGETS]
+        self.others = [s for s in boxed if not is_moth(s.label)]
+        groups: dict[str, list[Specimen]] = {}
+        for n, specimen in enumerate(boxed):
+            if is_moth(specimen.label):
+                name = f"moth {n}" if specimen.label == UNIDENTIFIED else specimen.label
+                groups.setdefault(name, []).append(specimen)
+        for specimen in close_ups(root / CLOSE_UPS):
+            groups.setdefault(specimen.label, []).append(specimen)
+        self.classes = list(groups.values())
+        chances = np.sqrt([len(group) - 0.94 for group in self.classes])
+        self.chances = chances / chances.sum()
+        insects = [s.sprite for s in self.others if s.sprite and s.label != "dirt"]
+        self.composer = Composer([], insects + drawn_bycatch(len(insects) + 10, rng), [])
+        self.drawn = [draw_moth(key, rng) for key in list(PATTERNS) * 10]
+
+    def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, int, bool]:
+        """A crop, its class or NO_CLASS, and whether it shows a moth."""
+        kind = rng.random()
+        if kind < 0.74:
+            index = int(rng.choice(len(self.classes), p=self.chances))
+            specimen = self.classes[index][rng.integers(len(self.classes[index]))]
+            return self.of(specimen, rng), index, True
+        if kind < 0.77:  # so that neither being drawn nor being recoloured marks by-catch
+            rgba = self.drawn[rng.integers(len(self.drawn))].posed(5, rng.uniform(0, 360))
+            if sprite := self.classes[rng.integers(len(self.classes))][0].sprite:
+                other = recoloured(sprite.posed(5, rng.uniform(0, 360)), rng)
+                rgba = other if kind < 0.755 else rgba
+            return self._finished(self._pasted(rgba, rng), rng), NO_CLASS, True
+        if kind < 0.84 and self.others:
+            return self.of(self.others[rng.integers(len(self.others))], rng), NO_CLASS, False
+        if kind < 0.86:
+            bare = draw_background(rng, self.side, self.side, rng.uniform(3, 8))
+            return self._finished(bare, rng), NO_CLASS, False
+        rgba = self.composer.posed_bycatch(rng.uniform(3, 6), rng)
+        return self._finished(self._pasted(rgba, rng, heap=True), rng), NO_CLASS, False
+
+    def of(self, specimen: Specimen, rng: np.random.Generator) -> np.ndarray:
+        if specimen.sprite and rng.random() < 0.5:
+            rgba = specimen.sprite.posed(5, rng.uniform(0, 360), rng.uniform(0.88, 1.12))
+            picture = self._pasted(relit(rgba, rng) if rng.random() < 0.5 else rgba, rng)
+        else:
+            picture = self._framed(specimen.pixels, specimen.box, rng.uniform(0, 360), rng)
+        return self._finished(picture, rng)
+
+    def _pasted(self, rgba: np.ndarray, rng: np.random.Generator, heap: bool = False) -> np.ndarray:
+        side = round(len(rgba) * 1.3)
+        scene = Scene(draw_background(rng, side, side, _PX_PER_MM))
+        for _ in range(rng.integers(1, 4) if rng.random() < (0.4 if heap else 0.25) else 0):
+            angle = rng.uniform(0, 2 * np.pi)
+            x, y = side * (0.5 + rng.uniform(0.3, 0.5) * np.array([np.cos(angle), np.sin(angle)]))
+            sprite = self.classes[rng.integers(len(self.classes))][0].sprite
+            if sprite and not heap and rng.random() < 0.6:
+                lay(scene.pixels, sprite.posed(0.5 * side / sprite.length_mm, x * y), x, y)
+            else:
+                lay(scene.pixels, self.composer.posed_bycatch(side / 45, rng), x, y)
+        lay(scene.pixels, rgba, side / 2, side / 2, max(0.0, rng.uniform(-0.3, 0.6)))
+        return self._framed(scene.pixels, body_box(rgba, side / 2, side / 2), 0, rng)
+
+    def _framed(
+        self, pixels: np.ndarray, box: np.ndarray, degrees: float, rng: np.random.Generator
+    ) -> np.ndarray:
+        moved = box + np.tile(rng.normal(0, 0.035, 2) * sizes(box).max(), 2)
+        return crop(pixels, moved, self.side, MARGIN * rng.uniform(0.88, 1.16), degrees)
+
+    def _finished(self, picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        if rng.random() < 0.35:
+            coarse = (int(self.side * rng.uniform(0.35, 0.8)),) * 2
+            small = cv2.resize(picture, coarse, interpolation=cv2.INTER_AREA)
+            picture = cv2.resize(small, (self.side, self.side))
+        return rephotographed(cv2.flip(picture, 1) if rng.random() < 0.5 else picture, rng, 0.035)

@@ -1,0 +1,115 @@
+"""The endless, seeded stream of pictures that a detector learns from."""
+
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from trapd.simulation.moths import PATTERNS, draw_moth
+from trapd.species import TARGETS, UNIDENTIFIED, is_moth
+from trapd.vision.photo import photos_in, read_photo
+from trapnet.data.backgrounds import draw_background, surround
+from trapnet.data.colour import rephotographed
+from trapnet.data.compose import Composer, drawn_bycatch
+from trapnet.data.cutouts import cut_all, cut_from_sheet
+from trapnet.data.scene import UNSURE, Scene, mixed_up, mosaic, random_crop
+from trapnet.data.sets import CLOSE_UPS, Labelled
+from trapnet.recipe import Recipe
+
+_MOST_CUT_PHOTOS = 1500
+_KEPT_BYTES = 3_000_000_000
+
+
+def classes_of(photos: Sequence[Labelled], recipe: Recipe) -> list[str]:
+    if recipe.finds == "moths":
+        return [UNIDENTIFIED]
+    labels = {photo.labels[n] for photo in photos for n in np.flatnonzero(photo.moths)}
+    return [key for key in TARGETS if key in labels] + sorted(labels - set(TARGETS))
+
+
+class Samples:
+    def __init__(self, photos: Sequence[Labelled], recipe: Recipe, root: Path) -> None:
+        self.recipe = recipe
+        self.classes = classes_of(photos, recipe)
+        self.photos = photos
+        self._scenes: dict[int, Scene] = {}
+        self._kept_bytes = 0
+        self.composer = self._composer(photos, root) if recipe.pictures.composed else None
+
+    def draw(self, side: int, rng: np.random.Generator) -> Scene:
+        scene = self._single(side, rng)
+        if rng.random() < self.recipe.pictures.mixup:
+            scene = mixed_up(scene, self._single(side, rng), rng.beta(8, 8))
+        scene.pixels = rephotographed(scene.pixels, rng)
+        return scene
+
+    def _any_scene(self, rng: np.random.Generator) -> Scene:
+        """Scaled photos stay in memory while there is room."""
+        n = int(rng.integers(len(self.photos)))
+        scene = self._scenes.get(n) or self._scene(self.photos[n])
+        if n not in self._scenes and self._kept_bytes < _KEPT_BYTES:
+            self._scenes[n] = scene
+            self._kept_bytes += scene.pixels.nbytes
+        return scene
+
+    def _single(self, side: int, rng: np.random.Generator) -> Scene:
+        pictures = self.recipe.pictures
+        zoom = self._zoom(rng)
+        if self.composer and rng.random() < pictures.composed:
+            return self._composed(self.composer, side, zoom, rng)
+        if rng.random() < pictures.mosaic:
+            four = [self._any_scene(rng) for _ in range(4)]
+            return mosaic(four, side, [self._zoom(rng) for _ in four], rng)
+        return random_crop(self._any_scene(rng), side, side, zoom, rng)
+
+    def _zoom(self, rng: np.random.Generator) -> float:
+        """Log-triangular: most often near the nominal scale."""
+        return float(self.recipe.pictures.zoom ** (rng.random() - rng.random()))
+
+    def _composed(
+        self, composer: Composer, side: int, zoom: float, rng: np.random.Generator
+    ) -> Scene:
+        px_per_mm = (self.recipe.px_per_mm or 0) * zoom
+        if rng.random() < 0.35:
+            real = random_crop(self._any_scene(rng), side, side, zoom, rng)
+            return composer.strew(real, px_per_mm, rng)
+        scene = composer.strew(Scene(draw_background(rng, side, side, px_per_mm)), px_per_mm, rng)
+        if rng.random() < 0.2:
+            tray = surround(scene.pixels, rng, px_per_mm)
+            seen = np.array([tray[b[1] : b[3] + 1, b[0] : b[2] + 1].mean()
+                             for b in scene.boxes.astype(int)])  # fmt: skip
+            classes = np.where(seen < 0.8, UNSURE, scene.classes)
+            scene = Scene(scene.pixels, scene.boxes[seen > 0], classes[seen > 0])
+        return scene
+
+    def _class(self, label: str) -> int:
+        return 0 if self.recipe.finds == "moths" else self.classes.index(label)
+
+    def _scene(self, labelled: Labelled) -> Scene:
+        """The photo at the network's scale, with its moths and its unsure boxes."""
+        scale = self.recipe.scale_for(*labelled.size, labelled.width_mm)
+        photo = read_photo(labelled.path, scale * labelled.size[0])
+        zoom = scale / photo.scale
+        pixels = cv2.resize(photo.pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
+        kept = [n for n, label in enumerate(labelled.labels) if is_moth(label)]
+        classes = [
+            UNSURE if labelled.difficult[n] else self._class(labelled.labels[n]) for n in kept
+        ]
+        return Scene(pixels, labelled.boxes[kept] * scale, np.array(classes, int)).cut_to_frame()
+
+    def _composer(self, photos: Sequence[Labelled], root: Path) -> Composer:
+        rng = np.random.default_rng(0)
+        cut = cut_all(photos[:: len(photos) // _MOST_CUT_PHOTOS + 1])
+        moths = [(sprite, self._class(label)) for sprite, label in cut.moths]
+        if self.recipe.finds == "moths":
+            moths *= 4
+            for path in photos_in(root / CLOSE_UPS):
+                length_mm = 12 + zlib.crc32(path.parent.name.encode()) % 18
+                if sprite := cut_from_sheet(read_photo(path).pixels, length_mm):
+                    moths.append((sprite, 0))
+            # With drawn by-catch alone, being drawn would be the mark of a non-moth.
+            moths += [(draw_moth(key, rng), 0) for key in list(PATTERNS) * (len(moths) // 50)]
+        bycatch = cut.bycatch + drawn_bycatch(len(cut.bycatch) + 10, rng)
+        return Composer(moths, bycatch, cut.specks)

@@ -1,0 +1,76 @@
+"""A picture with its boxes, and the crops and mosaics made of such pictures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+
+from trapd.vision.boxes import areas, centres, clipped
+
+UNSURE = -1
+
+
+@dataclass
+class Scene:
+    """A box of class UNSURE is neither a target nor background."""
+
+    pixels: np.ndarray
+    boxes: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.float32))
+    classes: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    def cut_to_frame(self) -> "Scene":
+        """Clip the boxes to the picture. A moth that is mostly outside becomes unsure."""
+        boxes = clipped(self.boxes, self.pixels.shape[1], self.pixels.shape[0])
+        share = areas(boxes) / np.maximum(areas(self.boxes), 1e-6)
+        classes = np.where(share < 0.5, UNSURE, self.classes)
+        return Scene(self.pixels, boxes[share > 0.1], classes[share > 0.1])
+
+
+def random_crop(
+    scene: Scene, width: int, height: int, zoom: float, rng: np.random.Generator
+) -> Scene:
+    """A window of the scene, mirrored and turned by right angles, most often holding a moth."""
+    extent = np.array(scene.pixels.shape[1::-1])
+    targets = scene.boxes[scene.classes != UNSURE]
+    turn = np.diag(rng.choice([-1, 1], 2))[:: rng.choice([-1, 1])]
+    window = np.abs(turn.T @ (width, height)) / zoom
+    centre = rng.uniform(0, extent)
+    if len(targets) and rng.random() < 0.75:
+        centre = centres(targets[rng.integers(len(targets))]) + rng.uniform(-0.4, 0.4, 2) * window
+    slack = np.maximum(extent - window, 0) / 2
+    centre = centre.clip(extent / 2 - slack, extent / 2 + slack)
+    linear = turn * zoom
+    shift = np.array([width, height]) / 2 - linear @ centre
+    source = cv2.blur(scene.pixels, (2, 2)) if zoom < 0.45 else scene.pixels
+    # Boxes measure from a pixel's corner and OpenCV from its centre.
+    matrix = np.column_stack([linear, shift + linear @ (0.5, 0.5) - 0.5])
+    border = np.median(scene.pixels[::16, ::16], (0, 1)).tolist()
+    pixels = cv2.warpAffine(source, matrix, (width, height), borderValue=border)
+    corners = scene.boxes.reshape(-1, 2, 2) @ linear.T + shift
+    boxes = np.hstack([corners.min(1), corners.max(1)]).astype(np.float32)
+    return Scene(pixels, boxes, scene.classes).cut_to_frame()
+
+
+def mosaic(
+    scenes: Sequence[Scene], side: int, zooms: Sequence[float], rng: np.random.Generator
+) -> Scene:
+    """Crops of four scenes that meet at a random point."""
+    x, y = (rng.uniform(0.3, 0.7, 2) * side).astype(int)
+    pixels = np.empty((side, side, 3), np.uint8)
+    boxes, classes = [], []
+    quarters = [(0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side)]
+    for scene, zoom, (x1, y1, x2, y2) in zip(scenes, zooms, quarters, strict=True):
+        part = random_crop(scene, x2 - x1, y2 - y1, zoom, rng)
+        pixels[y1:y2, x1:x2] = part.pixels
+        boxes.append(part.boxes + np.array([x1, y1, x1, y1], np.float32))
+        classes.append(part.classes)
+    return Scene(pixels, np.concatenate(boxes), np.concatenate(classes))
+
+
+def mixed_up(first: Scene, second: Scene, share: float) -> Scene:
+    """MixUp: two pictures blended, with the boxes of both."""
+    pixels = cv2.addWeighted(first.pixels, share, second.pixels, 1 - share, 0)
+    return Scene(
+        pixels, np.vstack([first.boxes, second.boxes]), np.append(first.classes, second.classes)
+    )

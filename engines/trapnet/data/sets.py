@@ -1,0 +1,157 @@
+"""A user's labelled photos in any layout, split by source photo into train, tune and val."""
+
+import re
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from trapd.errors import PhotoError, TrapError
+from trapd.species import UNIDENTIFIED, is_moth, species_key
+from trapd.vision.labels import LabelFiles
+from trapd.vision.photo import photos_in, read_photo
+from trapnet.data.copies import copies_of, fingerprint
+
+CLOSE_UPS = "CloseUps"
+UNSURE_LABEL = "unsure"
+_SPLITS = {"train": "train", "tune": "tune", "val": "val", "valid": "val", "test": "val"}
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A photo and its boxes. A `difficult` box is neither a target nor background."""
+
+    path: Path
+    size: tuple[int, int]
+    width_mm: float
+    boxes: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.float32))
+    labels: tuple[str, ...] = ()
+    difficult: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+
+    @property
+    def moths(self) -> np.ndarray:
+        """Which boxes are sure moths."""
+        return np.array([is_moth(label) for label in self.labels], bool) & ~self.difficult
+
+    def plus(self, boxes: np.ndarray, labels: list[str]) -> "Labelled":
+        return replace(
+            self,
+            boxes=np.vstack([self.boxes, boxes.reshape(-1, 4)]).astype(np.float32),
+            labels=(*self.labels, *(UNIDENTIFIED if k == UNSURE_LABEL else k for k in labels)),
+            difficult=np.append(self.difficult, [k == UNSURE_LABEL for k in labels]).astype(bool),
+        )
+
+
+@dataclass
+class LabelledSet:
+    """Networks learn from `train`, thresholds are chosen on `tune`, and `val` is only scored."""
+
+    root: Path
+    train: list[Labelled] = field(default_factory=list)
+    tune: list[Labelled] = field(default_factory=list)
+    val: list[Labelled] = field(default_factory=list)
+    names: dict[str, str] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
+
+
+def read_set(
+    root: Path, width_mm: float, class_map: Mapping[str, str] | None = None
+) -> LabelledSet:
+    found, files, listed = LabelledSet(root), LabelFiles(root), _listed(root)
+    mapping = {name.strip().casefold(): key for name, key in (class_map or {}).items()}
+    prints: dict[Path, np.ndarray] = {}
+    splits: dict[str | None, list[Labelled]] = {None: [], "train": [], "tune": [], "val": []}
+    for path in photos_in(root):
+        folders = [part.lower() for part in path.relative_to(root).parts[:-1]]
+        if any(folder.endswith(CLOSE_UPS.lower()) for folder in folders):
+            continue
+        if not files.has(path):
+            found.faults.append(f"{path}: no label file, so it is left out")
+            continue
+        try:
+            photo = read_photo(path, 100)
+            boxes = files.boxes(path, photo.width, photo.height)
+        except TrapError as error:
+            where = f"{path}: " * isinstance(error, PhotoError)
+            found.faults.append(f"{where}{error}; it is left out")
+            continue
+        found.faults += [f"{path}: {fault}" for fault in boxes.faults]
+        found.names |= {name: _key(name, mapping) for name in boxes.names}
+        keys = [
+            UNSURE_LABEL if hard else found.names[n]
+            for n, hard in zip(boxes.names, boxes.difficult, strict=True)
+        ]
+        labelled = Labelled(path, (photo.width, photo.height), boxes.width_mm or width_mm)
+        by_folder = next((_SPLITS[f] for f in folders if f in _SPLITS), None)
+        splits[listed.get(path.stem.lower(), by_folder)].append(labelled.plus(boxes.boxes, keys))
+        prints[path] = fingerprint(photo.pixels)
+    if not prints:
+        cause = found.faults[0] if found.faults else "there are no photos"
+        raise TrapError(f"{root}: no photo with VOC, YOLO or COCO labels ({cause})")
+    if not mapping and (number := next((k for k in found.names.values() if k.isdecimal()), None)):
+        raise TrapError(
+            f"{root}: the classes are numbered past the paper's 1 to 4 (such as {number}); "
+            "say what each is with --map, such as --map 5=armyworm"
+        )
+    found.val, found.tune, found.train = (
+        splits["val"],
+        splits["tune"],
+        splits["train"] + splits[None],
+    )
+    found.val = found.val or _carved(found.train, 0)
+    found.tune = found.tune or _carved(found.train, 1)
+    _drop_copies(found, prints)
+    return found
+
+
+def source_of(path: Path) -> str:
+    """Roboflow names each augmented copy `<source>_jpg.rf.<hash>`."""
+    return re.sub(r"(_\w{3,4})?\.rf\.\w+$", "", path.stem)
+
+
+def _key(name: str, mapping: Mapping[str, str]) -> str:
+    """With a map, a number that it leaves out is not taken for one of the paper's."""
+    if mapped := mapping.get(name.casefold(), mapping.get("*")):
+        return species_key(mapped)
+    return UNSURE_LABEL if mapping and name.isdecimal() else species_key(name) or UNSURE_LABEL
+
+
+def _listed(root: Path) -> dict[str, str]:
+    """VOC's ImageSets/Main."""
+    splits: dict[str, str] = {}
+    for name, split in _SPLITS.items():
+        for path in root.rglob("*"):
+            if [part.lower() for part in path.parts[-2:]] == ["main", f"{name}.txt"]:
+                lines = path.read_text("utf-8-sig", "replace").lower().splitlines()
+                splits |= {re.sub(r"\.(jpe?g|png)$", "", line.strip()): split for line in lines}
+    return splits
+
+
+def _carved(pool: list[Labelled], tenth: int) -> list[Labelled]:
+    """Take a fixed tenth of the source photos out of the pool, and one at least of three."""
+    sources = sorted({source_of(photo.path) for photo in pool})
+    chosen = {source for source in sources if zlib.crc32(source.encode()) % 10 == tenth}
+    if len(chosen) in (0, len(sources)):
+        chosen = set(sources[-1:] if len(sources) > 2 - tenth else ())
+    taken = [photo for photo in pool if source_of(photo.path) in chosen]
+    pool[:] = [photo for photo in pool if source_of(photo.path) not in chosen]
+    return taken
+
+
+def _drop_copies(found: LabelledSet, prints: Mapping[Path, np.ndarray]) -> None:
+    """A copy of a held-out photo would make the score a test of memory."""
+    for photos, held_out in ((found.tune, found.val), (found.train, found.val + found.tune)):
+        twins = copies_of([prints[p.path] for p in photos], [prints[p.path] for p in held_out])
+        sources = {source_of(p.path): p for p in held_out if source_of(p.path) != p.path.stem}
+        kept = []
+        for photo, twin in zip(photos, twins, strict=True):
+            original = sources.get(source_of(photo.path)) if twin is None else held_out[twin]
+            if original:
+                found.faults.append(
+                    f"{photo.path}: a copy of held-out {original.path.name}, so it is left out"
+                )
+            else:
+                kept.append(photo)
+        photos[:] = kept

@@ -1,0 +1,1 @@
+"""The parts that a recipe assembles into a network."""

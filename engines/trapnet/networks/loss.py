@@ -1,0 +1,78 @@
+"""The losses of boxes, and of scores that learn how well their box fits."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
+from torch.nn.functional import one_hot
+from torchvision.ops import box_iou, complete_box_iou_loss
+
+from trapnet.data.scene import UNSURE
+from trapnet.networks.assignment import by_shape, simota
+from trapnet.networks.head import Predictions
+from trapnet.recipe import Loss
+
+
+def eiou(boxes: Tensor, truth: Tensor, focus: float = 0) -> Tensor:
+    """Zhang et al. 2022. Focal-EIoU weighs each box by its IoU to the power `focus`."""
+    sizes, true_sizes = boxes[:, 2:] - boxes[:, :2], truth[:, 2:] - truth[:, :2]
+    shared = (
+        (boxes[:, 2:].minimum(truth[:, 2:]) - boxes[:, :2].maximum(truth[:, :2])).clamp(0).prod(1)
+    )
+    overlap = shared / (sizes.prod(1) + true_sizes.prod(1) - shared + 1e-7)
+    hull = (boxes[:, 2:].maximum(truth[:, 2:]) - boxes[:, :2].minimum(truth[:, :2])).square() + 1e-7
+    apart = (boxes[:, :2] + boxes[:, 2:] - truth[:, :2] - truth[:, 2:]).square().sum(1) / 4
+    loss = 1 - overlap + apart / hull.sum(1) + ((sizes - true_sizes).square() / hull).sum(1)
+    return loss * overlap.detach() ** focus
+
+
+def quality_focal(logits: Tensor, quality: Tensor) -> Tensor:
+    """Li et al. 2020: the many easy background rows weigh almost nothing."""
+    return (logits.sigmoid() - quality).square() * cross_entropy(logits, quality, reduction="none")
+
+
+def varifocal(logits: Tensor, quality: Tensor) -> Tensor:
+    """Zhang et al. 2021: only the background is played down, and good boxes count for more."""
+    weight = torch.where(quality > 0, quality, 0.75 * logits.detach().sigmoid().square())
+    return weight * cross_entropy(logits, quality, reduction="none")
+
+
+BOX_LOSSES = {
+    "ciou": complete_box_iou_loss,
+    "eiou": eiou,
+    "focal-eiou": lambda boxes, truth: eiou(boxes, truth, 0.5),
+}
+SCORE_LOSSES = {"quality-focal": quality_focal, "varifocal": varifocal}
+
+
+def detection_loss(
+    found: Predictions, boxes: list[Tensor], classes: list[Tensor], how: Loss
+) -> Tensor:
+    quality = torch.zeros_like(found.object_logits)
+    counted = torch.ones_like(quality)
+    total, positives = quality.new_zeros(()), 0
+    cells, class_count = found.priors[:, None, :2], found.class_logits.shape[2]
+    for n, (all_boxes, all_classes) in enumerate(zip(boxes, classes, strict=True)):
+        unsure = all_boxes[all_classes == UNSURE]
+        counted[n, ((cells > unsure[:, :2]) & (cells < unsure[:, 2:])).all(2).any(1)] = 0
+        truth, names = all_boxes[all_classes != UNSURE], all_classes[all_classes != UNSURE]
+        if not len(truth):
+            continue
+        overlap = box_iou(found.boxes[n].detach(), truth)
+        counted[n, overlap.amax(1) > 0.7] = 0  # a good box from another row is no mistake
+        if how.assign == "simota":
+            named = found.class_logits[n].detach().sigmoid()[:, names] if class_count > 1 else 1
+            scores = found.object_logits[n].detach().sigmoid()[:, None] * named
+            rows, which = simota(found.priors, truth, overlap, scores)
+        else:
+            rows, which = by_shape(found.priors, truth)
+        counted[n, rows] = 1
+        quality[n, rows] = overlap[rows, which].clamp(min=0.1)
+        positives += len(rows)
+        total = total + 2 * BOX_LOSSES[how.box](found.boxes[n, rows], truth[which]).sum()
+        if class_count > 1:
+            logits, wanted = found.class_logits[n, rows], one_hot(names[which], class_count).float()
+            plain = cross_entropy(logits, wanted, reduction="none")
+            total = total + (varifocal(logits, wanted) if how.score == "varifocal" else plain).sum()
+    scoring = (counted * SCORE_LOSSES[how.score](found.object_logits, quality)).sum()
+    loss: Tensor = (total + 2 * scoring) / max(positives, 8)
+    return loss

@@ -1,0 +1,49 @@
+"""A run's folder: its checkpoints, and the detectors that they or a bundle hold."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from trapd.errors import UsageError
+from trapd.files import move_into_place
+from trapd.vision.bundle import DETECTOR, Bundle
+from trapnet.export import weights_of
+from trapnet.networks.detector import Detector
+from trapnet.recipe import Network, Recipe
+
+CHECKPOINT = "detector.pt"
+
+
+def save_checkpoint(state: dict[str, Any], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    torch.save(state, path.with_suffix(".part"))
+    move_into_place(path.with_suffix(".part"), path)
+
+
+def load_checkpoint(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise UsageError(f"{path}: no checkpoint here; train first")
+    return dict(torch.load(path, map_location="cpu", weights_only=True))
+
+
+def load_detector(run: Path) -> tuple[Detector, Recipe, list[str]]:
+    """The averaged weights of a run, ready to count."""
+    state = load_checkpoint(run / CHECKPOINT)
+    recipe = Recipe.model_validate(state["recipe"])
+    detector = Detector(recipe.network, len(state["classes"]))
+    detector.load_state_dict(state["averaged"])
+    return detector.eval(), recipe, state["classes"]
+
+
+def detector_of(bundle: Bundle, recipe: Recipe, classes: list[str]) -> Detector:
+    """A bundle's detector, to train further."""
+    manifest = bundle.manifest
+    same = manifest.network and Network.model_validate(manifest.network) == recipe.network
+    if not same or list(manifest.detector.classes) != classes:
+        raise UsageError(f"{bundle.id} has another network or other classes than {recipe.name}")
+    detector = Detector(recipe.network, len(classes))
+    missing = detector.load_state_dict(weights_of(bundle.read(DETECTOR)), strict=False).missing_keys
+    if lost := [key for key in missing if not key.endswith("num_batches_tracked")]:
+        raise UsageError(f"{bundle.id} cannot be trained further: it lacks {lost[0]}")
+    return detector

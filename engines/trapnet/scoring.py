@@ -1,0 +1,66 @@
+"""Average precision, precision, recall and count error, from boxes alone."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from trapd.vision.boxes import iou, share_inside
+
+MATCHES_AT = 0.5
+FALSE, IGNORED = -1, -2
+
+
+class Curve(NamedTuple):
+    """At each detection's score, best first."""
+
+    scores: np.ndarray
+    precision: np.ndarray
+    recall: np.ndarray
+
+    @property
+    def average_precision(self) -> float:
+        """The area under the curve's envelope, as Pascal VOC has it from 2010."""
+        envelope = np.maximum.accumulate(self.precision[::-1])[::-1]
+        return float((np.diff(self.recall, prepend=0) * envelope).sum())
+
+    def best_threshold(self) -> float:
+        """The middle of the scores whose F1 is within 0.02 of the best: the very best is noise."""
+        f1 = 2 * self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-9)
+        good = np.flatnonzero(f1 >= f1.max() - 0.02)
+        below = self.scores[min(good[-1] + 1, len(f1) - 1)]
+        return float(self.scores[good[0]] + below) / 2
+
+
+def match(
+    boxes: np.ndarray, scores: np.ndarray, truth: np.ndarray, unsure: np.ndarray
+) -> np.ndarray:
+    """For each detection, the true box that it finds, or FALSE, or IGNORED inside an unsure one."""
+    overlap = iou(boxes, truth)
+    found = np.where(share_inside(boxes, unsure).max(1, initial=0) > 0.5, IGNORED, FALSE)
+    for n in np.argsort(-scores, kind="stable"):
+        if overlap[n].max(initial=0) >= MATCHES_AT:
+            found[n] = overlap[n].argmax()
+            overlap[:, found[n]] = 0
+    return found
+
+
+def curve(scores: Sequence[np.ndarray], matches: Sequence[np.ndarray], truths: int) -> Curve:
+    """From each photo's scores and matches."""
+    score, found = np.concatenate(scores), np.concatenate(matches)
+    score, found = score[found != IGNORED], found[found != IGNORED]
+    order = np.argsort(-score, kind="stable")
+    hits = np.cumsum(found[order] >= 0)
+    return Curve(score[order], hits / np.arange(1, len(hits) + 1), hits / max(truths, 1))
+
+
+def share(hits: int, of: int) -> dict[str, float | int | list[float] | None]:
+    """A proportion with its 95 % Wilson interval. Of nothing, it has no value."""
+    if not of:
+        return {"value": None, "hits": 0, "of": 0, "interval": None}
+    p, z2 = hits / of, 1.96**2
+    middle = (p + z2 / (2 * of)) / (1 + z2 / of)
+    half = math.sqrt(z2 * (p * (1 - p) / of + z2 / (4 * of**2))) / (1 + z2 / of)
+    interval = [round(max(0, middle - half), 3), round(middle + half, 3)]
+    return {"value": round(p, 3), "hits": int(hits), "of": int(of), "interval": interval}
