@@ -1,0 +1,1 @@
+"""Keeps the trap's records: readings, alerts, dates and status."""

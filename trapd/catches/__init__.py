@@ -1,0 +1,1 @@
+"""Pure arithmetic on looks, catches and time."""

@@ -1,0 +1,1 @@
+"""Capture and counting, which run in a child process."""

@@ -1,0 +1,1 @@
+"""Cameras, pins, the battery, the clock and sleep."""

@@ -1,0 +1,104 @@
+"""The cleaner and the lamp: outputs that are off except for the moment they are needed."""
+
+import os
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from gpiozero import Device, GPIOZeroError, OutputDevice
+from gpiozero.pins.mock import MockFactory, MockPin
+
+from trapd import config
+from trapd.errors import TrapError
+from trapd.hardware.clock import Clock
+from trapd.hardware.jetson_pins import DEVICE_TREE, JetsonFactory, is_jetson
+
+TIMELINE = "simulated-pin.log"
+
+
+def board_factory() -> Any:
+    if is_jetson() and "GPIOZERO_PIN_FACTORY" not in os.environ:
+        import gpiod
+
+        return JetsonFactory(gpiod, DEVICE_TREE.read_bytes())
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        Device.ensure_pin_factory()
+    return Device.pin_factory
+
+
+def logging_factory(timeline: Path) -> Any:
+    """Mock pins that note each change of level in a file, as `unix_time level`."""
+    if timeline.exists() and timeline.stat().st_size > 100_000:
+        timeline.unlink()
+
+    class LoggingPin(MockPin):  # type: ignore[misc]
+        def output_with_state(self, state: bool) -> None:
+            self._function = "output"
+            self._set_state(state)
+
+        def _set_state(self, value: bool) -> None:
+            super()._set_state(value)
+            with timeline.open("a", encoding="ascii") as file:
+                file.write(f"{time.time():.3f} {int(value)}\n")
+
+    factory = MockFactory(pin_class=LoggingPin)
+    factory.pins = {}  # gpiozero shares them between factories
+    return factory
+
+
+def switched_off(what: str, pin: str, active_high: bool, factory: Callable[[], Any]) -> Any:
+    try:
+        return OutputDevice(
+            pin, active_high=active_high, initial_value=False, pin_factory=factory()
+        )
+    except (GPIOZeroError, OSError, ImportError) as error:
+        raise TrapError(
+            f"{what}: cannot drive {pin} ({error}); check {what}.pin, that this is a Jetson or a "
+            "Raspberry Pi, and that this user is in the group gpio"
+        ) from error
+
+
+@contextmanager
+def switched_on(output: Any) -> Iterator[None]:
+    try:
+        output.on()
+        yield
+    finally:
+        output.off()
+
+
+class Cleaner:
+    def __init__(self, settings: config.Cleaner, clock: Clock, factory: Callable[[], Any]) -> None:
+        self.settings, self.clock = settings, clock
+        self.output = switched_off(
+            "cleaner", settings.pin or "BOARD11", settings.active_high, factory
+        )
+        self.after_sweep: Callable[[], None] = lambda: None
+
+    def sweep(self) -> None:
+        with switched_on(self.output):
+            self.clock.wait(self.settings.pulse_seconds)
+        self.after_sweep()
+        self.clock.wait(self.settings.settle_seconds)
+
+    def close(self) -> None:
+        self.output.close()
+
+
+class Lamp:
+    def __init__(self, settings: config.Lamp, clock: Clock, factory: Callable[[], Any]) -> None:
+        self.settings, self.clock = settings, clock
+        self.output = switched_off("lamp", settings.pin, settings.active_high, factory)
+
+    @contextmanager
+    def lit(self) -> Iterator[None]:
+        with switched_on(self.output):
+            self.clock.wait(self.settings.warm_up_seconds)
+            yield
+
+    def close(self) -> None:
+        self.output.close()

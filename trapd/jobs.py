@@ -1,0 +1,153 @@
+"""What people can ask of a trap's owner. Arguments and results are JSON."""
+
+import contextlib
+import time
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from typing import Any
+
+from trapd import review, routine, service
+from trapd.books import lures, pests
+from trapd.cycle import Outcome, run_cycle
+from trapd.errors import TrapError
+from trapd.owner import Owner
+from trapd.records import Box
+from trapd.store import models
+from trapd.store.outbox import waiting
+from trapd.teaching.lessons import Lessons
+from trapd.trap import width_in_force
+from trapd.uplink.payloads import catch_payload
+
+Result = dict[str, Any]
+STAGING = "incoming"
+_DELIVERY_SECONDS = 30
+_REMOTE_IDS_KEPT = 2000  # more than can arrive within a command's life
+
+
+def perform(owner: Owner, name: str, arguments: dict[str, Any]) -> Result:
+    if name == "status":
+        return owner.status()
+    owner.used_at = time.monotonic()
+    result = _JOBS[name](owner, **arguments)
+    if owner.link and name != "preview":
+        result["uplink"] = owner.link.deliver(_DELIVERY_SECONDS)
+    return result | {"outbox": waiting(owner.trap.store)}
+
+
+def capture_now(owner: Owner, sweep: bool = True, remote_id: str | None = None) -> Result:
+    with owner.job() as trap:
+        owner.eye.wake()
+        if remote_id in trap.state.remote_ids:
+            raise TrapError("this command has been carried out already")
+        if remote_id:
+            trap.jot(remote_ids=(*trap.state.remote_ids, remote_id)[-_REMOTE_IDS_KEPT:])
+        service.end_if_forgotten(trap)
+        if trap.state.service_began:
+            raise TrapError("the trap is being serviced; end that with `trapctl service done`")
+        routine.do_chores(trap)
+        return _shown(owner, run_cycle(trap, sweep=sweep))
+
+
+def service_start(owner: Owner) -> Result:
+    with owner.job() as trap:
+        outcome = service.start(trap)
+        return _shown(owner, outcome) if outcome else {"reading": None, "problem": None}
+
+
+def service_done(owner: Owner, new_lures: Sequence[str] = (), new_season: bool = False) -> Result:
+    with owner.job() as trap:
+        look = service.done(trap, new_lures, new_season)
+        return {"problem": look.problem if look else None, "series": trap.state.series}
+
+
+def log_lures(owner: Owner, species: Sequence[str], days: int | None, at: str | None) -> Result:
+    with owner.job() as trap:
+        lures.log_change(trap, species, days, datetime.fromisoformat(at) if at else None)
+        pests.review(trap)
+        return {}
+
+
+def correct(owner: Owner, reading_id: str, words: Sequence[tuple[Box, str]]) -> Result:
+    with owner.job() as trap:
+        reading = review.correct(trap, reading_id, words, owner.eye.learn)
+        return {"reading": catch_payload(reading) if reading else None}
+
+
+def add_moth(owner: Owner, reading_id: str, x: float, y: float, species: str) -> Result:
+    with owner.job() as trap:
+        look = trap.store.look(reading_id)
+        photo = trap.photo(look)
+        if look is None or photo is None:
+            raise TrapError("review: this reading has no photo")
+        box = tuple(owner.eye.box_at(photo, look.width_mm, x, y))
+        return correct(
+            owner, reading_id, [(review.clear_of_others(trap, look, box, (x, y)), species)]
+        )
+
+
+def recount(owner: Owner, since: str | None, width_mm: float | None) -> Result:
+    with owner.job() as trap:
+        return dict(
+            review.recount(trap, datetime.fromisoformat(since) if since else None, width_mm)
+        )
+
+
+def teach(owner: Owner, staged: str) -> Result:
+    with owner.job() as trap:
+        return dict(owner.eye.teach(trap.store.directory / STAGING / staged))
+
+
+def undo_teaching(owner: Owner) -> Result:
+    with owner.job() as trap:
+        return {"forgotten": Lessons(trap.store.directory).undo()}
+
+
+def install_model(owner: Owner, model: str, staged: str) -> Result:
+    with owner.job() as trap:
+        models.install_model(trap.store.directory, model, trap.store.directory / STAGING / staged)
+        return {}
+
+
+def previous_model(owner: Owner) -> Result:
+    with owner.job() as trap:
+        return {"removed": models.go_back(trap.store.directory)}
+
+
+def set_width(owner: Owner, width_mm: float) -> Result:
+    with owner.job() as trap:
+        trap.commit(measured_width_mm=(width_mm, trap.config.trap.photo_width_mm))
+        return {}
+
+
+def preview(owner: Owner, with_jpeg: bool = False) -> Result:
+    with (
+        owner.job(recover=False) as trap,
+        trap.lamp.lit() if trap.lamp else contextlib.nullcontext(),
+    ):
+        seen = owner.eye.preview(width_in_force(trap.config, trap.state))
+        return {key: value for key, value in seen.items() if with_jpeg or key != "jpeg"}
+
+
+def _shown(owner: Owner, outcome: Outcome) -> Result:
+    look, reading = outcome.look, outcome.reading
+    problem = look.problem
+    if reading and "uncounted" in reading.flags:
+        standing = owner.trap.store.raised_alerts(["counting", "battery"])
+        problem = standing[-1].text if standing else "counting: the photo cannot be counted"
+    photo = owner.trap.photo(look)
+    return {
+        "reading": catch_payload(reading) if reading else None,
+        "problem": problem,
+        "swept": outcome.swept,
+        "not_swept_because": outcome.not_swept_because,
+        "photo": str(photo) if photo else None,
+    }
+
+
+_JOBS: dict[str, Callable[..., Result]] = {
+    job.__name__: job
+    for job in (
+        *(capture_now, service_start, service_done, log_lures, correct, recount, teach),
+        *(undo_teaching, install_model, previous_model, set_width, preview),
+    )
+}

@@ -1,0 +1,1 @@
+"""SQLite, the journal, the photo archive and export."""
