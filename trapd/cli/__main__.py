@@ -1,0 +1,3 @@
+from trapd.cli.app import trapctl
+
+trapctl()

@@ -1,0 +1,92 @@
+"""What all commands share: options, printing, and the exit status."""
+
+import json
+import logging
+import os
+import re
+import signal
+import sys
+import unicodedata
+from collections.abc import Iterable, Sequence
+from datetime import date
+from typing import Annotated, Any
+
+import typer
+
+from trapd.errors import TrapError, UsageError
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+
+
+def new_app(help_by_default: bool = True, about: str | None = None) -> typer.Typer:
+    # Typer's own tracebacks show local variables, which may hold passwords.
+    return typer.Typer(
+        no_args_is_help=help_by_default,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        help=about,
+    )
+
+
+def run(app: typer.Typer) -> None:
+    logging.basicConfig(level=logging.ERROR, format="%(message)s")
+    for number in (signal.SIGTERM, signal.SIGHUP):  # by default these would skip `finally`
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        app()
+    except TrapError as error:
+        warn(str(error))
+        sys.exit(error.exit_status)
+    except OSError as error:
+        advice = "; use sudo, or join the group trapd" * isinstance(error, PermissionError)
+        warn(f"{error.filename or 'error'}: {error.strerror}{advice}")
+        sys.exit(1)
+
+
+def plain(text: object) -> str:
+    """Text from a file name or a message must not steer the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", str(text))
+
+
+def warn(text: str) -> None:
+    print(plain(text), file=sys.stderr)
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value), flush=True)
+
+
+def table(columns: Sequence[str], rows: Iterable[Sequence[Any]], left: int = 1) -> Any:
+    """The first `left` columns are text, and the rest numbers. None shows as a dash."""
+    from rich import box
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for n, column in enumerate(columns):
+        grid.add_column(
+            Text(plain(column)), justify="left" if n < left else "right", overflow="fold"
+        )
+    for row in rows:
+        grid.add_row(*(Text("-" if cell is None else plain(cell)) for cell in row))
+    return grid
+
+
+def show(renderable: Any) -> None:
+    from rich.console import Console
+
+    Console(width=None if os.isatty(1) else 200).print(renderable)
+
+
+def parse_day(text: str | None, option: str) -> date | None:
+    """Only year-first dates, since 01/02/2027 is two different days."""
+    if text is None:
+        return None
+    spelled = unicodedata.normalize("NFKC", text).strip()
+    match = re.fullmatch(r"((?:19|2\d)\d\d)[-/.年]?(\d\d?)[-/.月]?(\d\d?)日?", spelled)
+    try:
+        if match and (len(spelled) == 8 or not spelled.isdecimal()):
+            return date(*map(int, match.groups()))
+    except ValueError:
+        pass
+    raise UsageError(f"{option}: {text} is not a date with the year first, such as 2027-06-30")

@@ -1,0 +1,156 @@
+"""The daemon: ticks, signals, systemd's watchdog, the control socket and the page."""
+
+import functools
+import logging
+import signal
+import time
+from contextlib import ExitStack
+from datetime import datetime, timedelta, timezone
+from pathlib import Path
+from typing import Any
+
+from apscheduler.schedulers.background import BackgroundScheduler
+from apscheduler.triggers.base import BaseTrigger
+
+from trapd import control, jobs, routine
+from trapd.config import Config
+from trapd.engine_builder import EngineBuilder
+from trapd.errors import TrapError
+from trapd.hardware import systemd
+from trapd.owner import BusyError, Owner
+from trapd.sleeper import Sleeper
+from trapd.species import TARGETS, UNIDENTIFIED
+from trapd.uplink import home_assistant
+from trapd.uplink.commands import Commands
+from trapd.uplink.link import Link
+from trapd.uplink.payloads import topic
+from trapd.web.server import serve_page
+
+log = logging.getLogger(__name__)
+STUCK_SECONDS = 900
+_LOCK_WAIT_SECONDS = 80
+
+
+class _Every(BaseTrigger):  # type: ignore[misc]
+    """An interval from now. APScheduler's own lists every run it missed, even since 1970."""
+
+    def __init__(self, seconds: float) -> None:
+        self.interval = timedelta(seconds=seconds)
+
+    def get_next_fire_time(self, previous_fire_time: datetime | None, now: datetime) -> datetime:
+        return now + self.interval
+
+
+class Daemon:
+    def __init__(self, owner: Owner, config_file: Path) -> None:
+        self.owner, self.builder = owner, EngineBuilder(config_file.resolve())
+        config = owner.config
+        self.sleeper = Sleeper(owner) if config.power.mode != "awake" else None
+        self.tick_seconds = min(5 if self.sleeper else 20, config.schedule.every_hours * 3600 / 4)
+        self._last_problem: str | None = None
+
+    def tick(self) -> None:
+        """The database decides what is due."""
+        try:
+            with self.owner.job(recover=False) as trap:
+                outcome = routine.tick(trap)
+                self.builder.build_if_needed(trap)
+            if outcome and outcome.reading:
+                log.info("reading %d: %s", outcome.reading.sequence, outcome.reading.counts)
+            if self.sleeper and outcome:
+                self.sleeper.had_news()
+            if self.sleeper and not self.builder.busy:
+                self.sleeper.sleep_if_idle()
+            self._last_problem = None
+        except Exception as error:
+            if str(error) != self._last_problem:  # once, or a full disk would fill the log too
+                log.error("%s", error, exc_info=not isinstance(error, TrapError))
+            self._last_problem = str(error)
+
+    def is_stuck(self) -> bool:
+        since = self.owner.progress_at
+        return since is not None and time.monotonic() - since > STUCK_SECONDS
+
+    def run(self) -> None:
+        scheduler = BackgroundScheduler(timezone=timezone.utc)
+        every = _Every(self.tick_seconds)
+        job = scheduler.add_job(
+            self.tick, every, misfire_grace_time=None, next_run_time=datetime.now(timezone.utc)
+        )
+        scheduler.start()
+        while not self.owner.clock.stopping.wait(systemd.watchdog_seconds()):
+            now = datetime.now(timezone.utc)
+            if job.next_run_time > now + 2 * every.interval:  # the clock was set back
+                job.modify(next_run_time=now)
+            if not self.is_stuck():
+                systemd.notify("WATCHDOG=1")
+        scheduler.shutdown(wait=False)
+        self.builder.stop()
+
+
+def run(config: Config, config_file: Path, on_schedule: bool = True) -> None:
+    """Without `on_schedule` the page and trapctl are served, and nothing happens unasked."""
+    logging.getLogger("apscheduler").setLevel(logging.ERROR)
+    with ExitStack() as held:
+        owner = _own(config, held)
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, lambda *_: owner.clock.stopping.set())
+        perform = functools.partial(jobs.perform, owner)
+        held.enter_context(control.listening(config.storage.directory, perform))
+        if owner.link:
+            _listen(owner, owner.link)
+            owner.link.start()
+        if config.page.enabled:
+            try:
+                log.info("the page is at %s", held.enter_context(serve_page(owner)))
+            except TrapError as error:
+                if not on_schedule:
+                    raise
+                log.error("%s", error)  # readings matter more than the page
+        systemd.notify("READY=1")
+        log.info("trap %s is running", config.trap.id)
+        if on_schedule:
+            Daemon(owner, config_file).run()
+        owner.clock.stopping.wait()
+        systemd.notify("STOPPING=1")
+
+
+def _own(config: Config, held: ExitStack) -> Owner:
+    """Waits for a trapctl that has the lock, but not for another daemon."""
+    deadline = time.monotonic() + _LOCK_WAIT_SECONDS
+    while True:
+        try:
+            return held.enter_context(Owner(config))
+        except BusyError:
+            if control.ask_daemon(config.storage.directory, "status", {}):
+                where = f"port {config.page.port}" if config.page.enabled else "no port"
+                raise BusyError(f"trapd is running already, with its page on {where}") from None
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
+
+
+def _listen(owner: Owner, link: Link) -> None:
+    trap_id = owner.config.trap.id
+    if link.mqtt.commands:
+
+        def capture(remote_id: str) -> dict[str, Any]:
+            return jobs.capture_now(owner, remote_id=remote_id)
+
+        commands = Commands(
+            owner.config, lambda: owner.trap.now().at, link.say, capture, owner.status
+        )
+        link.listeners[topic(trap_id, "command")] = commands.hear
+    if link.mqtt.home_assistant:
+
+        def greetings() -> list[Any]:
+            last = owner.trap.store.last_reading()
+            species = dict.fromkeys([*TARGETS, *((last and last.counts) or ()), UNIDENTIFIED])
+            return home_assistant.discovery(trap_id, species)
+
+        def greet_again(heard: Any) -> None:
+            for greeting in greetings() if heard.payload == b"online" else ():
+                link.say(greeting)
+
+        link.greetings = greetings
+        link.listeners[home_assistant.BIRTH_TOPIC] = greet_again

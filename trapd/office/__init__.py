@@ -1,0 +1,1 @@
+"""The subscriber's side: following a fleet, and keeping its readings."""

@@ -1,0 +1,1 @@
+"""Whole seasons with faults, on a simulated clock."""

@@ -1,0 +1,49 @@
+"""Serves the field page from a few threads of the owner's process."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from flask import Flask
+from waitress.server import create_server
+
+from trapd.errors import TrapError
+from trapd.owner import Owner
+from trapd.web import guard, language, reviewing, views
+
+
+def create_app(owner: Owner) -> Flask:
+    app = Flask(__name__)
+    app.extensions["owner"] = owner
+    app.jinja_env.trim_blocks = app.jinja_env.lstrip_blocks = True
+    language.install(app)
+    guard.install(app, owner)
+    app.register_blueprint(views.pages)
+    app.register_blueprint(reviewing.pages)
+    return app
+
+
+@contextmanager
+def serve_page(owner: Owner) -> Iterator[str]:
+    """Yields the page's address."""
+    page = owner.config.page
+    logging.getLogger("waitress.queue").setLevel(logging.ERROR)
+    host = "127.0.0.1" if page.host == "localhost" else page.host
+    try:
+        server = create_server(
+            create_app(owner),
+            host=host,
+            port=page.port,
+            threads=4,
+            max_request_body_size=guard.UPLOAD_BYTES,
+            connection_limit=30,
+            asyncore_loop_timeout=30,
+            ident="",
+        )
+    except OSError as error:
+        raise TrapError(
+            f"page: cannot listen on {host} port {page.port} ({error.strerror}); change page.port"
+        ) from error
+    threading.Thread(target=server.run, daemon=True).start()
+    yield f"http://{f'[{host}]' if ':' in host else host}:{page.port}/"

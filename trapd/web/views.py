@@ -1,0 +1,189 @@
+"""Now, Season, Set-up, Service and Open a photo."""
+
+import base64
+import math
+import tempfile
+from datetime import timedelta
+from io import TextIOWrapper
+from typing import Any
+
+from flask import (
+    Blueprint,
+    abort,
+    current_app,
+    flash,
+    redirect,
+    render_template,
+    request,
+    send_file,
+)
+from markupsafe import Markup
+
+from trapd import chart, jobs
+from trapd.books.readings import moths_of
+from trapd.catches import flights, weeks
+from trapd.catches.periods import periods
+from trapd.catches.tally import tally
+from trapd.config import WIDTHS_MM
+from trapd.errors import TrapError
+from trapd.owner import Owner
+from trapd.species import TARGETS
+from trapd.store import export
+from trapd.teaching.lessons import Lessons
+from trapd.trap import width_in_force
+from trapd.web.language import say
+
+pages = Blueprint("pages", __name__)
+_SEASON = timedelta(days=240)
+
+
+def owner() -> Owner:
+    found: Owner = current_app.extensions["owner"]
+    return found
+
+
+def species() -> list[str]:
+    return list(dict.fromkeys([*TARGETS, *Lessons(owner().config.storage.directory).species()]))
+
+
+def number(name: str, least: float, most: float) -> float:
+    value = request.form.get(name, math.nan, type=lambda text: float(text.replace(",", ".")))
+    if not least <= value <= most:
+        abort(400, say("Give a number from {least} to {most}.", least=least, most=most))
+    return value
+
+
+@pages.app_context_processor
+def _on_every_page() -> dict[str, Any]:
+    trap = owner().trap
+    zone = trap.config.trap.zone
+    return {
+        "trap": trap.config.trap.id,
+        "simulated": trap.config.simulated,
+        "in_service": trap.state.service_began is not None,
+        "local": lambda moment: f"{moment.astimezone(zone):%Y-%m-%d %H:%M}",
+    }
+
+
+@pages.get("/")
+def now() -> Any:
+    trap = owner().trap
+    reading = trap.store.last_reading()
+    look = trap.store.look(reading.id) if reading else None
+    moths = moths_of(trap, look) if look else []
+    status = owner().status()
+    return render_template("now.html", status=status, reading=reading, look=look, moths=moths)
+
+
+@pages.post("/capture")
+def capture() -> Any:
+    result = jobs.capture_now(owner())
+    if result["problem"]:
+        flash(result["problem"], "bad")
+    elif not result["swept"]:
+        flash(f"{say('Counted, but not swept')}: {say(result['not_swept_because'])}", "note")
+    return redirect("/", 303)
+
+
+@pages.get("/photos/<look_id>")
+def photo(look_id: str) -> Any:
+    trap = owner().trap
+    path = trap.photo(trap.store.look(look_id))
+    if path is None or not path.exists():
+        abort(404)
+    response = send_file(path)
+    response.headers["Cache-Control"] = "private, max-age=86400"
+    return response
+
+
+@pages.get("/season")
+def season() -> Any:
+    store, config = owner().trap.store, owner().config
+    last = store.last_reading()
+    if last is None:
+        return render_template("season.html", charts=None)
+    readings = [r for r in store.readings(since=last.end - _SEASON) if r.series == last.series]
+    since = readings[0].start or readings[0].end
+    history = list(periods(readings))
+    marks = chart.marks_of(store, config.trap.id, since, config.trap.zone)
+    charts = {
+        name: Markup(
+            chart.as_svg(chart.season_chart(history, marks, say("Moths per night"), width, say))
+        )
+        for name, width in (("narrow", 360), ("wide", 860))
+    }
+    alerts = [
+        a for a in store.alerts_since(since) if a.kind in flights.KINDS and a.state == "raised"
+    ]
+    return render_template("season.html", charts=charts, alerts=alerts[::-1])
+
+
+@pages.get("/export/<any(readings, weeks):kind>.csv")
+def download(kind: str) -> Any:
+    store = owner().trap.store
+    file = TextIOWrapper(tempfile.TemporaryFile(), "utf-8", newline="")  # noqa: SIM115
+    if kind == "weeks":
+        export.write_csv(export.week_rows(store, None, None), weeks.COLUMNS, file)
+    else:
+        export.write_csv(export.reading_rows(store.readings()), export.COLUMNS, file)
+    file.seek(0)
+    name = f"{owner().config.trap.id}-{kind}.csv"
+    return send_file(file.detach(), "text/csv", as_attachment=True, download_name=name)
+
+
+@pages.route("/setup", methods=["GET", "POST"])
+def setup() -> Any:
+    seen = jobs.preview(owner(), with_jpeg=True) if request.method == "POST" else None
+    picture = _inline(seen["jpeg"]) if seen else None
+    return render_template("setup.html", seen=seen, picture=picture, width_mm=_width_mm())
+
+
+@pages.post("/setup/width")
+def measure() -> Any:
+    """The taps come as shares of the picture's width, in both directions."""
+    apart = math.dist(*((number(f"x{n}", 0, 1), number(f"y{n}", 0, 10)) for n in (1, 2)))
+    width_mm = round(number("millimetres", 5, WIDTHS_MM[1]) / max(apart, 1e-9), 1)
+    if apart < 0.05 or not WIDTHS_MM[0] <= width_mm <= WIDTHS_MM[1]:
+        abort(400, "Tap two marks that are farther apart, and check the distance.")
+    jobs.set_width(owner(), width_mm)
+    flash(say("Saved: the photo is {width} mm wide.", width=f"{width_mm:g}"), "good")
+    return redirect("/setup", 303)
+
+
+@pages.route("/service", methods=["GET", "POST"])
+def service() -> Any:
+    if request.method == "GET":
+        trap = owner().trap
+        lures = {lure.species: lure for lure in trap.store.lures_since(trap.now().at)}
+        ends = {key: lure.at + timedelta(lure.life_days) for key, lure in lures.items()}
+        return render_template("service.html", species=species(), ends=ends)
+    if request.form.get("step") == "start":
+        result = jobs.service_start(owner())
+    else:
+        changed = [key for key in species() if key in request.form.getlist("lure")]
+        result = jobs.service_done(owner(), changed, "new_season" in request.form)
+        flash(say("The service is over, and the cleaner is unlocked."), "good")
+    if result["problem"]:
+        flash(result["problem"], "bad")
+    return redirect("/service", 303)
+
+
+@pages.route("/open", methods=["GET", "POST"])
+def open_photo() -> Any:
+    if request.method == "GET":
+        return render_template("open.html", width_mm=_width_mm())
+    width_mm, upload = number("width_mm", *WIDTHS_MM), request.files.get("photo")
+    if not upload:
+        raise TrapError("Choose a photo.")
+    with owner().job(recover=False):
+        moths, known, jpeg = owner().eye.count_upload(upload.read(), width_mm)
+    shown = {"counts": tally(moths, known), "picture": _inline(jpeg), "name": upload.filename}
+    return render_template("open.html", width_mm=width_mm, **shown)
+
+
+def _width_mm() -> float:
+    return width_in_force(owner().config, owner().trap.state)
+
+
+def _inline(jpeg: bytes) -> str:
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg).decode()}"
