@@ -1,5 +1,6 @@
 """The season as a chart, a panel for each species, in SVG or as a picture."""
 
+import contextlib
 import html
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -14,6 +15,7 @@ from trapd.store.reader import Reader
 
 _PANEL, _LEFT, _RIGHT, _HEAD = 118, 38, 10, 26
 _INK, _FAINT, _GAP = "#1b1b1b", "#d5d5d5", "#e9e6df"
+_HALO = 'stroke="#fff" stroke-width="3" paint-order="stroke"'
 _MARKS = {"flight_begun": "flight", "peak_passed": "past peak", "lure": "lure"}
 
 
@@ -129,7 +131,7 @@ def as_svg(chart: Chart) -> str:
             size = f'width="{s.width:.1f}" height="{s.height:.1f}"'
             parts.append(f'<rect x="{s.x:.1f}" y="{s.y:.1f}" {size} fill="{s.colour}"/>')
         else:
-            style = f'font-size="{s.size}" text-anchor="{s.anchor}" fill="{_INK}"'
+            style = f'font-size="{s.size}" text-anchor="{s.anchor}" fill="{_INK}" {_HALO}'
             parts.append(f'<text x="{s.x:.1f}" y="{s.y:.1f}" {style}>{html.escape(s.text)}</text>')
     return "".join(parts) + "</svg>"
 
@@ -138,7 +140,7 @@ def save(chart: Chart, path: Path) -> None:
     if path.suffix.lower() == ".svg":
         path.write_text(as_svg(chart), "utf-8")
         return
-    from PIL import Image, ImageDraw  # kept out of the daemon's memory
+    from PIL import Image, ImageDraw, ImageFont  # kept out of the daemon's memory
 
     zoom, margin = 3, 12
     size = ((chart.width + 2 * margin) * zoom, (chart.height + 2 * margin) * zoom)
@@ -150,5 +152,9 @@ def save(chart: Chart, path: Path) -> None:
             draw.rectangle((x, y, x + s.width * zoom, y + s.height * zoom), s.colour)
         else:
             anchor = {"start": "ls", "middle": "ms", "end": "rs"}[s.anchor]
-            draw.text((x, y), s.text, _INK, anchor=anchor, font_size=s.size * zoom)
+            font = ImageFont.load_default(s.size * zoom)
+            if not s.text.isascii():
+                with contextlib.suppress(OSError):
+                    font = ImageFont.truetype("NotoSansCJK-Regular.ttc", s.size * zoom)
+            draw.text((x, y), s.text, _INK, font, anchor, stroke_width=zoom, stroke_fill="white")
     image.save(path, dpi=(300, 300))

@@ -12,6 +12,7 @@ from trapd.errors import UsageError
 from trapd.limits import CONFIG_BYTES
 
 _DEEPEST = 20
+_MISTYPED = (("\t", "tabs with spaces"), ("\xa0", "no-break spaces"), ("：", "full-width colons"))
 
 
 class Section(BaseModel):
@@ -92,6 +93,7 @@ def read_document(path: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = re.sub(r" (['\"]).{3,}\1", "", error.problem or "")
+        problem += "".join(f"; replace {name}" for mark, name in _MISTYPED if mark.encode() in data)
         raise UsageError(f"{path}, line {line}: {problem}") from None
     except yaml.YAMLError:
         raise UsageError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None

@@ -21,13 +21,15 @@ from trapd.hardware.battery import read_volts
 from trapd.hardware.clock import SystemClock
 from trapd.records import Message
 from trapd.simulation import TRAY_FILE
+from trapd.store.archive import make_room
 from trapd.store.outbox import Outbox
 from trapd.store.store import STORAGE_ERRORS, Store, storage_problem
 from trapd.trap import Trap
 from trapd.uplink.link import Link
 from trapd.uplink.payloads import message
 
-_NOT_PUBLISHED = ("last_reading", "outbox", "uplink", "page")
+_NOT_PUBLISHED = ("last_reading", "outbox", "uplink")
+_STAYS_TRUE = ("version", "simulated", "every_hours")
 
 
 class BusyError(TrapError):
@@ -102,6 +104,7 @@ class Owner:
             try:
                 if self.trouble:
                     self.trap.store.mend()
+                    make_room(self.trap.store, self.config.storage)
                 if recover:
                     routine.recover(self.trap)
                 yield self.trap
@@ -124,8 +127,10 @@ class Owner:
             status["health"].append({"kind": "disk", "species": None, "text": self.trouble})
         return status | {"uplink": self.link.problem if self.link else None}
 
-    def _status_message(self, state: str) -> Message:
+    def _status_message(self, state: str | None) -> Message:
         status = {key: value for key, value in self.status().items() if key not in _NOT_PUBLISHED}
+        if state is None:  # the will is written long before it is read
+            status, state = {key: status[key] for key in _STAYS_TRUE}, "offline"
         return message(self.config.trap.id, "status", {"state": state, **status}, retain=True)
 
     def _note_progress(self) -> None:

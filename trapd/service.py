@@ -8,7 +8,7 @@ from trapd.books.looks import take_look
 from trapd.books.readings import counted, record
 from trapd.cycle import Outcome, run_cycle
 from trapd.errors import TrapError
-from trapd.records import Look
+from trapd.records import Look, Stamp
 from trapd.trap import Trap
 
 log = logging.getLogger(__name__)
@@ -35,8 +35,9 @@ def done(trap: Trap, new_lures: Sequence[str] = (), new_season: bool = False) ->
     if unguarded and not new_season:
         trap.commit(sweep_held_from=None)
         return None
-    series = state.series + new_season
-    trap.commit(service_began=None, sweep_held_from=None, needs_fresh_look=True, series=series)
+    _end(trap, None, state.series + new_season)
+    if not trap.state.needs_fresh_look:
+        return None
     look = counted(trap, take_look(trap, "fresh"))
     record(trap, look)
     return look
@@ -46,7 +47,17 @@ def end_if_forgotten(trap: Trap) -> None:
     now = trap.now()
     if trap.state.service_began and now.seconds_since(trap.state.service_began) >= LONGEST_SECONDS:
         log.warning("service: it was left open, and ends by itself")
-        trap.commit(service_began=None, sweep_held_from=now, needs_fresh_look=True, chore_tries=0)
+        _end(trap, now, trap.state.series)
+
+
+def _end(trap: Trap, hold_sweeps_from: Stamp | None, series: int) -> None:
+    trap.commit(
+        service_began=None,
+        sweep_held_from=hold_sweeps_from,
+        series=series,
+        needs_fresh_look=trap.config.camera.kind != "folder",  # whose every photo is a catch
+        chore_tries=0,
+    )
 
 
 def _ended_long_ago(trap: Trap) -> bool:

@@ -1,6 +1,7 @@
 """The kinds of value that a config holds: files, zones, pins and addresses."""
 
 import re
+import unicodedata
 import zoneinfo
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -38,7 +39,7 @@ def _pin(text: str) -> str:
 File = Annotated[Path, AfterValidator(_beside_the_config)]
 ZoneName = Annotated[str, AfterValidator(zone_name)]
 Pin = Annotated[str, AfterValidator(_pin)]
-Word = BeforeValidator(lambda given: given.lower() if isinstance(given, str) else given)
+Word = BeforeValidator(lambda given: unicodedata.normalize("NFKC", str(given)).lower())
 
 
 class Address(NamedTuple):

@@ -1,4 +1,4 @@
-"""Builds the VOC set that corn-lite learns from: `prepare.py PUBLIC_DATA OUT`."""
+"""Builds the VOC set that corn-lite learns from: `prepare.py DATA OUT [--round-tray]`."""
 
 import csv
 import shutil
@@ -24,6 +24,13 @@ def belt(data: Path) -> LabelledSet:
     return read_set(data / "belt", BELT_WIDTH_MM, STAND_IN)
 
 
+def round_tray(data: Path, learned: bool) -> list[Labelled]:
+    """The two photos that the second round learns from, or the two that it never sees."""
+    found = read_set(data / "round-tray", ROUND_TRAY_WIDTH_MM)
+    photos = sorted(found.train + found.tune + found.val, key=lambda photo: photo.path)
+    return [photo for photo in photos if (photo.path.stem in ("2024-001", "9")) == learned]
+
+
 def with_model_labels(photos: list[Labelled], name: str) -> list[Labelled]:
     with Path(__file__).with_name(name).open(encoding="utf-8") as file:
         rows = list(csv.DictReader(file))
@@ -36,7 +43,7 @@ def with_model_labels(photos: list[Labelled], name: str) -> list[Labelled]:
     return labelled
 
 
-def prepare(data: Path, out: Path) -> None:
+def prepare(data: Path, out: Path, with_round_tray: bool) -> None:
     contest = belt(data)
     extra = [Labelled(p, (960, 640), BELT_WIDTH_MM) for p in photos_in(data / "belt-unlabelled")]
     splits = {
@@ -47,12 +54,15 @@ def prepare(data: Path, out: Path) -> None:
         for split, photos in (("train", contest.train + extra), ("tune", contest.tune))
     }
     splits["val"] = with_model_labels(contest.val, "model-labelled-val.csv")
+    if with_round_tray:  # repeated, since its chafers are the only real tan beetles
+        splits["train"] += [with_unboxed_unsure(photo) for photo in round_tray(data, True)] * 5
     (out / "ImageSets" / "Main").mkdir(parents=True, exist_ok=True)
     for split, photos in splits.items():
-        for photo in photos:
+        names = [f"{split}-{n:03d}-{photo.path.stem}" for n, photo in enumerate(photos)]
+        for name, photo in zip(names, photos, strict=True):
             rows = zip(photo.boxes, photo.labels, photo.difficult, strict=True)
-            write_voc(out, photo.path.stem, photo.path, photo.size, photo.width_mm, rows)
-        listing = "".join(f"{photo.path.stem}\n" for photo in photos)
+            write_voc(out, name, photo.path, photo.size, photo.width_mm, rows)
+        listing = "".join(f"{name}\n" for name in names)
         (out / "ImageSets" / "Main" / f"{split}.txt").write_text(listing, "utf-8")
     for n, species in enumerate(sorted((data / "moths").iterdir())):
         folder = out / (f"Unseen{CLOSE_UPS}" if n % 4 == 0 else CLOSE_UPS) / species.name
@@ -62,4 +72,4 @@ def prepare(data: Path, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    prepare(Path(sys.argv[1]), Path(sys.argv[2]))
+    prepare(Path(sys.argv[1]), Path(sys.argv[2]), "--round-tray" in sys.argv)

@@ -11,12 +11,12 @@ from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy, normalize
 
 from trapnet.data.portraits import NO_CLASS, Portraits
-from trapnet.networks.embedder import EMBEDDING, FEATURES, Embedder
+from trapnet.networks.embedder import COLOUR, EMBEDDING, SHAPE, Embedder
 from trapnet.runs import load_checkpoint, save_checkpoint
 from trapnet.training import DEVICE, as_batch, progress_bar, rate_share
 
 CHECKPOINT = "embedder.pt"
-CROP_PX = 112
+_SHRINKAGE, _COLOUR_WEIGHT = 30, 1.3
 _BATCH = 64
 _LEARNING_RATE = 7e-4
 
@@ -27,11 +27,11 @@ class _Pupil(nn.Module):
     def __init__(self, classes: int, pretrained: bool) -> None:
         super().__init__()
         self.embedder = Embedder(pretrained)
-        self.project = nn.Sequential(nn.Dropout(0.2), nn.Linear(FEATURES, 256), nn.BatchNorm1d(256))
+        self.project = nn.Sequential(nn.Dropout(0.2), nn.Linear(SHAPE, 256), nn.BatchNorm1d(256))
         self.centres = nn.Parameter(torch.randn(classes, 256) * 0.02)
 
     def forward(self, crops: Tensor, classes: Tensor, moths: Tensor) -> Tensor:
-        features = self.embedder.features(crops)
+        features = self.embedder.features(crops)[:, :SHAPE]
         cosines = normalize(self.project(features)) @ normalize(self.centres).T
         naming = cross_entropy(16 * cosines, classes, ignore_index=NO_CLASS, label_smoothing=0.1)
         logits = self.embedder.is_moth(features)[:, 0]
@@ -88,18 +88,50 @@ def load_embedder(run: Path) -> Embedder:
 
 
 @torch.no_grad()
-def fit_whitening(embedder: Embedder, portraits: Portraits, shrinkage: float = 1.0) -> None:
+def fit_whitening(embedder: Embedder, portraits: Portraits) -> None:
     """Set the last layer to play down what varies within a species: pose, tray and camera."""
     rng = np.random.default_rng(0)
     groups = []
     for specimens in portraits.classes:
-        crops = [portraits.of(s, rng) for s in (specimens * 6)[: max(6, min(len(specimens), 16))]]
-        groups.append(embedder.features(as_batch(crops).cpu()).double())
-    within = torch.cat([group - group.mean(0) for group in groups]).T.cov()
-    values, vectors = torch.linalg.eigh(within)
-    whiten = vectors / (values + shrinkage * values.mean()).sqrt()
+        if len(specimens) > 1 or rng.random() < 0.4:
+            crops = [
+                portraits.of(s, rng) for s in (specimens * 3)[: max(3, min(len(specimens), 14))]
+            ]
+            groups.append(embedder.features(as_batch(crops).cpu()).double())
     everything = torch.cat(groups)
-    axes = torch.linalg.eigh((everything @ whiten).T.cov())[1][:, -EMBEDDING:]
-    weight = (whiten @ axes).T
+    learned = everything[:, :-COLOUR]
+    # Shape and texture weigh the same.
+    scale = torch.cat(
+        [p.var(0).sum().rsqrt().expand(p.shape[1]) for p in torch.split(learned, SHAPE, 1)]
+    )
+    within = torch.cat([(group - group.mean(0))[:, :-COLOUR] * scale for group in groups]).T.cov()
+    values, vectors = torch.linalg.eigh(within)
+    whiten = scale[:, None] * vectors / (values + _SHRINKAGE * values.mean()).sqrt()
+    spread, axes = torch.linalg.eigh((learned @ whiten).T.cov())
+    kept = EMBEDDING - COLOUR
+    unit = (whiten @ axes[:, -kept:]).T / spread[-kept:].sum().sqrt()
+    weight = torch.block_diag(unit, _COLOUR_WEIGHT * torch.eye(COLOUR).double())  # type: ignore[no-untyped-call]
     embedder.whiten.weight.copy_(weight)
     embedder.whiten.bias.copy_(-weight @ everything.mean(0))
+
+
+def fit_moth_gate(embedder: Embedder, portraits: Portraits, crops: int = 8000) -> None:
+    """Fit only the layer that tells moths from the rest, which takes seconds for new by-catch."""
+    rng, features, truth = np.random.default_rng(1), [], []
+    for _ in range(crops // _BATCH):
+        pictures, _, moths = zip(*(portraits.draw(rng) for _ in range(_BATCH)), strict=True)
+        with torch.no_grad():
+            features.append(embedder.features(as_batch(list(pictures)).cpu())[:, :SHAPE])
+        truth += moths
+    x, y, gate = torch.cat(features), torch.tensor(truth).float(), embedder.is_moth
+    optimiser = torch.optim.LBFGS(gate.parameters(), max_iter=200, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        gate.zero_grad()
+        error = (
+            binary_cross_entropy_with_logits(gate(x)[:, 0], y) + 3e-3 * gate.weight.square().sum()
+        )
+        torch.autograd.backward(error)
+        return error
+
+    optimiser.step(loss)  # type: ignore[no-untyped-call]

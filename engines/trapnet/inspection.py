@@ -49,6 +49,6 @@ def save_contact_sheet(data: LabelledSet, path: Path) -> None:
                 _NAME_PX + column * _SIDE,
             )
             sheet[top : top + _SIDE, left : left + _SIDE] = crop(
-                photo.pixels, box * photo.scale, _SIDE
+                photo.pixels, box * photo.scale, _SIDE, 1.2
             )
     path.write_bytes(cv2.imencode(".jpg", sheet[..., ::-1])[1].tobytes())

@@ -18,10 +18,9 @@ _SAME_EVENT_DAYS = 6
 def review(trap: Trap) -> None:
     store, config, now = trap.store, trap.config, trap.now().at
     zone = config.trap.zone
-    last = store.last_reading()
-    if last is None:
+    season = store.season(_JUDGED.days)
+    if not season or (last := season[-1]).series != trap.state.series:
         return
-    season = [r for r in store.readings(since=last.end - _JUDGED) if r.series == trap.state.series]
     history = list(periods(season))
     lures = store.lures_since(last.end - _JUDGED)
     found: list[Event] = []

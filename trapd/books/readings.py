@@ -34,6 +34,8 @@ def counted(trap: Trap, look: Look) -> Look:
         try:
             count = trap.eye.count(photo, look.width_mm, earlier, False)
         except ChildLostError:
+            if trap.clock.stopping.is_set():
+                return look
             count = trap.eye.count(photo, look.width_mm, earlier, True)
     except PhotoError as error:
         log.error("%s cannot be counted: %s", photo.name, error)

@@ -11,6 +11,7 @@ from trapd.species import UNIDENTIFIED, display_name
 
 KINDS = ("flight_begun", "surge", "peak_passed", "threshold")
 _WEEK = 7
+_LOWER_BOUNDS = {"crowded", "baseline_unknown"}
 _FRESH_LURE_NIGHTS = 4
 _SURGE_FACTOR, _SURGE_FLOOR, _SURGE_REST_DAYS = 3, 10, 10
 
@@ -19,11 +20,11 @@ _SURGE_FACTOR, _SURGE_FLOOR, _SURGE_REST_DAYS = 3, 10, 10
 class Rule:
     """Rates are moths per night. benchmarks/alerts.py chose the defaults."""
 
-    nights: int = 5
-    begins_at: float = 4.5
-    rise: float = 3
-    falls_to: float = 0.35
-    least_peak: float = 5
+    nights: int = 4
+    begins_at: float = 4
+    rise: float = 2
+    falls_to: float = 0.55
+    least_peak: float = 14  # a smaller peak is too often overtaken to be announced
 
 
 class Event(NamedTuple):
@@ -85,7 +86,7 @@ def events(
                     f"{trough:.1f}. Start scouting for eggs and young larvae."
                 )
                 yield event("flight_begun", text, per_night=recent, trough=trough)
-        elif week > rule.falls_to * peak or period.flags & {"crowded", "baseline_unknown"}:
+        elif week > rule.falls_to * peak or period.flags & _LOWER_BOUNDS:
             peak = max(peak, week)
         else:
             if peak >= rule.least_peak:

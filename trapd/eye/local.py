@@ -56,21 +56,27 @@ class LocalEye:
         raise TrapError(f"camera: no new photo in {folder}; add one")
 
     def shoot(self, order: Order) -> Shot:
-        look, camera = order.look, self.config.camera
-        try:
-            if look.source and camera.directory:
-                data = read_bytes(camera.directory / look.source)
-            else:
-                data = self.take_photo(self.config, look.purpose == "catch")
-            photo = decode(data, DETAIL_PX_PER_MM * look.width_mm)
-        except PhotoError as error:
-            advice = "check camera.url and its login" if camera.url else "check the camera"
-            problem = f"{look.source}: {error}" if look.source else f"{error}; {advice}"
-            raise TrapError(f"camera: {problem}") from None
+        look, folder = order.look, self.config.camera.directory
+        if look.source and folder:
+            try:
+                data = read_bytes(folder / look.source)
+                photo = decode(data, DETAIL_PX_PER_MM * look.width_mm)
+            except PhotoError as error:
+                raise TrapError(f"camera: {look.source}: {error}") from None
+        else:
+            data = self.take_photo(self.config, look.purpose == "catch")
+            photo = self._decoded(data, look.width_mm)
         kind = (Image.open(io.BytesIO(data)).format or "").lower()
         path = order.stem.with_suffix(".jpg" if kind in ("jpeg", "mpo") else f".{kind}")
         write_whole(path, data)
         return self._judged(order, path, photo)
+
+    def _decoded(self, data: bytes, width_mm: float) -> Photo:
+        try:
+            return decode(data, DETAIL_PX_PER_MM * width_mm)
+        except PhotoError as error:
+            advice = "camera.url and its login" if self.config.camera.url else "the camera"
+            raise TrapError(f"camera: {error}; check {advice}") from None
 
     def judge(self, order: Order) -> Shot | None:
         path = next(order.stem.parent.glob(f"{order.stem.name}.*"), None)
@@ -140,7 +146,7 @@ class LocalEye:
 
     def preview(self, width_mm: float) -> dict[str, Any]:
         """A photo for aiming and focusing, which goes on no record."""
-        photo = decode(self.take_photo(self.config, False), DETAIL_PX_PER_MM * width_mm)
+        photo = self._decoded(self.take_photo(self.config, False), width_mm)
         small = resized(photo.pixels, min(1, 1600 / photo.pixels.shape[1]))
         return {
             "jpeg": bytes(simplejpeg.encode_jpeg(small, 80, colorsubsampling="420")),

@@ -32,7 +32,7 @@ cleaner: {{kind: simulated, pulse_seconds: 2}}
 battery: {{voltage_file: none, floor_volts: 11.5}}
 storage: {{directory: ., min_free_mb: 0}}
 """
-_LONGEST_PAUSE = timedelta(hours=24)
+_LONGEST_PAUSE = timedelta(hours=49)
 _PHOTO_AGE = timedelta(seconds=120)
 
 

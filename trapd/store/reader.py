@@ -2,26 +2,56 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import datetime, timedelta
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Engine, Select, exists, func, literal, select, tuple_
+from sqlalchemy import Engine, Table, bindparam, exists, func, literal, select, tuple_
 from sqlalchemy.exc import DBAPIError
 
 from trapd.errors import TrapError
 from trapd.records import Alert, Correction, Look, Lure, Reading, RecordT, State, Sweep
 from trapd.store.database import DATABASE, revision_of, sqlite_engine
-from trapd.store.schema import REVISION, alerts, corrections, looks, lures, readings, settings
-from trapd.store.schema import sweeps as sweeps_table
+from trapd.store.schema import (
+    REVISION,
+    TABLES,
+    alerts,
+    corrections,
+    looks,
+    lures,
+    readings,
+    settings,
+)
 
 _PAGE = 500
+_ALL = 2**31 - 1
 _newer = readings.alias()
 _NEWEST = ~exists().where(
     _newer.c.trap == readings.c.trap,
     _newer.c.id == readings.c.id,
     _newer.c.revision > readings.c.revision,
 )
+_since = bindparam("since", type_=lures.c.at.type)
+_last_before = select(lures.c.species, func.max(lures.c.at)).where(lures.c.at < _since)
+_in_place = tuple_(lures.c.species, lures.c.at).in_(_last_before.group_by(lures.c.species))
+_LURES = select(lures.c.record).where((lures.c.at >= _since) | _in_place).order_by(lures.c.at)
+
+
+@cache
+def _query(table: Table, order: str, equal: tuple[str, ...]) -> Any:
+    """Built once, since building a statement costs more than running it.
+
+    `order` is a column, with `-` for descending. Rows come from past the value `past`.
+    """
+    column = table.c[order.lstrip("-")]
+    query = select(table.c.record).where(*(table.c[name] == bindparam(name) for name in equal))
+    if order.startswith("-"):
+        query = query.where(column < bindparam("past")).order_by(column.desc())
+    else:
+        query = query.where(column > bindparam("past")).order_by(column)
+    query = query.where(_NEWEST) if table is readings else query
+    return query.limit(bindparam("limit"))
 
 
 class Reader:
@@ -35,14 +65,17 @@ class Reader:
         with self.engine.connect() as connection:
             return connection.execute(query, parameters).all()
 
-    def _all(self, kind: type[RecordT], query: Select[Any]) -> list[RecordT]:
-        return [kind.model_validate_json(row[0]) for row in self.rows(query)]
+    def _all(self, kind: type[RecordT], query: Any, **parameters: Any) -> list[RecordT]:
+        return [kind.model_validate_json(row[0]) for row in self.rows(query, **parameters)]
 
-    def _first(self, kind: type[RecordT], query: Select[Any]) -> RecordT | None:
-        return next(iter(self._all(kind, query.limit(1))), None)
+    def _some(
+        self, kind: type[RecordT], order: str, past: Any, limit: int = _ALL, **equal: Any
+    ) -> list[RecordT]:
+        query = _query(TABLES[kind], order, tuple(equal))
+        return self._all(kind, query, past=past, limit=limit, **equal)
 
     def setting(self, name: str) -> str | None:
-        rows = self.rows(select(settings.c.record).where(settings.c.name == name))
+        rows = self.rows(_query(settings, "name", ("name",)), name=name, past="", limit=1)
         return rows[0][0] if rows else None
 
     def stored_state(self) -> State | None:
@@ -50,18 +83,15 @@ class Reader:
         return State.model_validate_json(text) if text else None
 
     def look(self, look_id: str | None) -> Look | None:
-        if look_id is None:
-            return None
-        return self._first(Look, select(looks.c.record).where(looks.c.id == look_id))
+        return _only(self._some(Look, "id", "", id=look_id)) if look_id else None
 
     def last_look(self, outcome: str | None = None) -> Look | None:
         """The outcomes are usable, gap, doubtful and failed."""
-        query = select(looks.c.record).order_by(looks.c.sequence.desc())
-        return self._first(Look, query.where(looks.c.outcome == outcome) if outcome else query)
+        equal = {"outcome": outcome} if outcome else {}
+        return _only(self._some(Look, "-sequence", _ALL, 1, **equal))
 
-    def looks_where(self, *, after: int = 0, limit: int | None = None, **equal: Any) -> list[Look]:
-        query = select(looks.c.record).filter_by(**equal).where(looks.c.sequence > after)
-        return self._all(Look, query.order_by(looks.c.sequence).limit(limit))
+    def looks_where(self, *, after: int = 0, limit: int = _ALL, **equal: Any) -> list[Look]:
+        return self._some(Look, "sequence", after, limit, **equal)
 
     def every_look(self, **equal: Any) -> Iterator[Look]:
         after = 0
@@ -73,30 +103,39 @@ class Reader:
         return {row[0] for row in self.rows(select(looks.c.source).where(looks.c.source > ""))}
 
     def last_sweeps(self, count: int) -> list[Sweep]:
-        query = select(sweeps_table.c.record).order_by(sweeps_table.c.after_look.desc())
-        return self._all(Sweep, query.limit(count))
+        return self._some(Sweep, "-after_look", _ALL, count)
 
     def corrections(self, look_id: str) -> list[Correction]:
         """Oldest first. A correction's id begins with its number within the look."""
-        query = select(corrections.c.record).where(corrections.c.look == look_id)
-        return self._all(Correction, query.order_by(corrections.c.id))
+        return self._some(Correction, "id", "", look=look_id)
 
     def reviewed(self) -> set[str]:
         return {row[0] for row in self.rows(select(corrections.c.look).distinct())}
 
     def reading(self, reading_id: str) -> Reading | None:
-        query = select(readings.c.record).where(readings.c.id == reading_id)
-        return self._first(Reading, query.order_by(readings.c.revision.desc()))
+        return _only(self._some(Reading, "-revision", _ALL, 1, id=reading_id))
 
     def last_readings(self, count: int, before: int | None = None) -> list[Reading]:
         """Newest first, by sequence."""
-        query = select(readings.c.record).where(_NEWEST).order_by(readings.c.sequence.desc())
-        if before is not None:
-            query = query.where(readings.c.sequence < before)
-        return self._all(Reading, query.limit(count))
+        return self._some(Reading, "-sequence", min(max(before or _ALL, 0), _ALL), count)
 
     def last_reading(self) -> Reading | None:
-        return next(iter(self.last_readings(1)), None)
+        return _only(self.last_readings(1))
+
+    def season(self, days: int) -> list[Reading]:
+        """A trap's present series, oldest first, and at most so many days of it."""
+        season: list[Reading] = []
+        before = None
+        while page := self.last_readings(50, before):
+            last, before = (season or page)[0], page[-1].sequence
+            # One that a wrong clock dated years away is passed over, and ends nothing.
+            own = [
+                r for r in page if r.series == last.series and abs((last.end - r.end).days) <= days
+            ]
+            season += own
+            if before == 1 or 2 * len(own) < len(page):
+                break
+        return season[::-1]
 
     def readings(
         self, since: datetime | None = None, until: datetime | None = None, trap: str | None = None
@@ -123,15 +162,15 @@ class Reader:
         return self._all(Alert, query.order_by(alerts.c.at))
 
     def alerts_since(self, since: datetime) -> list[Alert]:
-        query = select(alerts.c.record).where(alerts.c.at >= since)
-        return self._all(Alert, query.order_by(alerts.c.at))
+        return self._some(Alert, "at", since - timedelta(seconds=1))
 
     def lures_since(self, since: datetime) -> list[Lure]:
         """The changes from then on, and each species' last one before."""
-        last = select(lures.c.species, func.max(lures.c.at)).where(lures.c.at < since)
-        in_place = tuple_(lures.c.species, lures.c.at).in_(last.group_by(lures.c.species))
-        query = select(lures.c.record).where((lures.c.at >= since) | in_place)
-        return self._all(Lure, query.order_by(lures.c.at))
+        return self._all(Lure, _LURES, since=since)
+
+
+def _only(records: list[RecordT]) -> RecordT | None:
+    return records[0] if records else None
 
 
 @contextmanager

@@ -11,7 +11,7 @@ from sqlalchemy.exc import DBAPIError
 
 from trapd.errors import UsageError
 from trapd.files import make_folder, write_whole
-from trapd.records import Message, Record, State
+from trapd.records import Alert, Message, Record, State
 from trapd.store.database import (
     DATABASE,
     copy_database,
@@ -46,6 +46,7 @@ class Store(Reader):
         self.writing = threading.RLock()
         self.state = State(simulated=simulated)
         self._applied, self._behind = 0, False
+        self._raised: dict[tuple[str, ...], list[Alert]] = {}
         super().__init__(sqlite_engine(self.path))
         self.mend()
         if self.state.simulated != simulated:
@@ -88,6 +89,13 @@ class Store(Reader):
         with self.writing:
             self._apply(records, self._applied)
 
+    def raised_alerts(self, kinds: Sequence[str]) -> list[Alert]:
+        """Every tick asks, so the answers are kept until an alert changes."""
+        with self.writing:
+            if (key := tuple(kinds)) not in self._raised:
+                self._raised[key] = super().raised_alerts(kinds)
+            return list(self._raised[key])
+
     def catch_up(self) -> None:
         """After a failed commit, learn whether its journal entry stands."""
         if self._behind:
@@ -123,6 +131,8 @@ class Store(Reader):
 
     def _apply(self, records: Sequence[Record], number: int) -> None:
         state = next((r for r in reversed(records) if isinstance(r, State)), self.state)
+        if any(isinstance(record, Alert) for record in records):
+            self._raised.clear()
         with self.engine.begin() as connection:
             for record in records:
                 if isinstance(record, Message):

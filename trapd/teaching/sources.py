@@ -10,7 +10,6 @@ from trapd.species import NOT_A_MOTH, is_moth, species_key
 from trapd.teaching.pictures import Picture, picture_of
 from trapd.vision.boxes import centres, clipped, sizes
 from trapd.vision.counter import Counter
-from trapd.vision.crops import MARGIN
 from trapd.vision.finder import find, resized
 from trapd.vision.labels import LabelFiles
 from trapd.vision.photo import Photo, decode, photos_in, read_bytes, read_photo
@@ -74,7 +73,7 @@ def _centred(singles: Sequence[tuple[Photo, str]], counter: Counter) -> Iterator
     for (photo, label), box in zip(singles, boxes, strict=True):
         if box is None:
             extent = np.array([photo.width, photo.height])
-            box = np.concatenate([extent - extent / MARGIN, extent + extent / MARGIN]) / 2
+            box = np.concatenate([extent - extent * 0.85, extent + extent * 0.85]) / 2
         yield picture_of(photo, box, label, None)
 
 

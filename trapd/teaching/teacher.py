@@ -108,7 +108,10 @@ def _advice(taught: dict[str, dict[str, Any]], species: Sequence[str]) -> list[s
 
 
 def _examples(counter: Counter, lessons: Lessons, labels: dict[str, str]) -> Examples | None:
-    """Embeddings are cached by model, so after an upgrade they come afresh from the pictures."""
+    """Embeddings are cached by model, so after an upgrade they come afresh from the pictures.
+
+    A picture that cannot be read is taken out of `labels`.
+    """
     if not labels or counter.embedder is None:
         return None
     cache = lessons.folder / f"{counter.bundle.id}.npz".replace("/", "_")
@@ -120,9 +123,13 @@ def _examples(counter: Counter, lessons: Lessons, labels: dict[str, str]) -> Exa
         views = dict(zip(z["names"].tolist(), z["views"], strict=True))
     missing = [name for name in labels if name not in views]
     for first in range(0, len(missing), 64):
-        names = missing[first : first + 64]
-        pictures = [(_pixels(lessons, name), BOX) for name in names]
-        views |= zip(names, counter.embedder.views(pictures), strict=True)
+        read = ((name, _pixels(lessons, name)) for name in missing[first : first + 64])
+        if pictures := {name: (pixels, BOX) for name, pixels in read if pixels is not None}:
+            views |= zip(pictures, counter.embedder.views(list(pictures.values())), strict=True)
+    for name in labels.keys() - views.keys():
+        del labels[name]
+    if not labels:
+        return None
     if missing:
         file = io.BytesIO()
         np.savez(file, names=list(views), views=list(views.values()))
@@ -135,10 +142,10 @@ def _examples(counter: Counter, lessons: Lessons, labels: dict[str, str]) -> Exa
     )
 
 
-def _pixels(lessons: Lessons, name: str) -> np.ndarray:
+def _pixels(lessons: Lessons, name: str) -> np.ndarray | None:
+    """One bad picture must not stop a trap from counting."""
     try:
         return np.asarray(simplejpeg.decode_jpeg(lessons.picture(name).read_bytes()))
-    except (OSError, ValueError) as error:
-        raise TrapError(
-            f"teaching: {lessons.picture(name)} is damaged; restore it, or undo its lesson"
-        ) from error
+    except (OSError, ValueError):
+        log.error("teaching: %s is missing or damaged, and is left out", lessons.picture(name))
+        return None

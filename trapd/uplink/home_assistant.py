@@ -38,7 +38,7 @@ def discovery(trap_id: str, species: Iterable[str]) -> list[Message]:
         entity("sensor", "state", "State", "status", "value_json.state"),
         entity(
             *("binary_sensor", "problem", "Problem", "status"),
-            "'ON' if value_json.health else 'OFF'",
+            "'OFF' if value_json.get('health') == [] else 'ON'",
             device_class="problem",
         ),
     ]

@@ -24,10 +24,13 @@ _STEADY_SECONDS = 60
 
 
 class Link:
-    """Each connection gets a new client, so that paho never resends behind the outbox's back."""
+    """Each connection gets a new client, so that paho never resends behind the outbox's back.
+
+    `status` makes the status message for a state, or for None the will.
+    """
 
     def __init__(
-        self, mqtt: Mqtt, trap_id: str, outbox: Outbox, status: Callable[[str], Message]
+        self, mqtt: Mqtt, trap_id: str, outbox: Outbox, status: Callable[[str | None], Message]
     ) -> None:
         self.mqtt, self.trap_id, self.outbox, self.status = mqtt, trap_id, outbox, status
         self.problem: str | None = None
@@ -100,7 +103,7 @@ class Link:
         def publish(message: Message) -> int:
             return client.publish(message.topic, message.payload, 1, message.retain).mid
 
-        will = self.status("offline")
+        will = self.status(None)
         client.will_set(will.topic, will.payload, 1, retain=True)
         connect(client, self.mqtt)
         for topic in self.listeners:

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-MARGIN = 1.15
+MARGIN = 0.95  # a tight crop shows more wing and less tray, and names better
 
 
 def crop(

@@ -1,6 +1,7 @@
 """Decodes a photo strictly, since a lenient decoder turns half a photo into a low count."""
 
 import io
+import re
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
@@ -108,7 +109,14 @@ def _jpeg_pixels(data: bytes, image: Image.Image, shrink: int) -> np.ndarray:
     if image.mode == "CMYK":
         simplejpeg.decode_jpeg(data, "CMYK", strict=True, **size)
         return _other_pixels(image)
-    return np.asarray(simplejpeg.decode_jpeg(data, "RGB", strict=True, **size))
+    try:
+        return simplejpeg.decode_jpeg(data, "RGB", strict=True, **size)
+    except ValueError as warning:
+        # Many cameras pad a whole picture with zeros before its end marker.
+        spare = re.search(r"(\d+) extraneous bytes before marker 0xd9", str(warning))
+        if not spare or any(data[: data.rfind(b"\xff\xd9")][-int(spare[1]) :]):
+            raise
+        return simplejpeg.decode_jpeg(data, "RGB", strict=False, **size)
 
 
 def _other_pixels(image: Image.Image) -> np.ndarray:

@@ -13,19 +13,23 @@ from trapd.vision.photo import Photo
 JUDGING_PX_PER_MM = 2.0
 _COARSEST_PX_PER_MM = 1.0
 _DARK = 38
-_GLARE_SHARE = 0.45
-_PLAIN = 0.3
+_GLARE_SHARE = 0.4
+_PLAIN, _FAINT = 0.38, 0.08
 _BLURRED = 0.3
 _CROWDED = 0.55
+# The time that a camera prints in its picture is sharp and bright, whatever the lens sees.
+_CLEAR_OF_CAPTIONS = ((0, 0.1), (1, 0.1), (1, 0.9), (0, 0.9))
 
 
 @dataclass(frozen=True)
 class Survey:
-    """`contrast` is that of the strongest details, and `bare` the tray with its insects removed."""
+    """`contrast` is that of the strongest details, `solid` that of those as thick as a moth, and
+    `bare` the tray with its insects removed."""
 
     light: float
     burnt: float
     contrast: float
+    solid: float
     sharpness: float
     bare: np.ndarray
     detail: np.ndarray
@@ -45,20 +49,27 @@ def survey(photo: Photo, width_mm: float, outline: Outline = None) -> Survey:
     tray = _mask(grey.shape, outline)
     light = float(np.percentile(grey[tray][::7], 90))
     fine = cv2.GaussianBlur(grey.astype(np.float32), (0, 0), 0.7)
-    slope, soft_slope = _slope(fine)[tray], _slope(cv2.GaussianBlur(fine, (0, 0), 2))[tray]
+    edges = _slope(fine)
+    slope, soft_slope = edges[tray], _slope(cv2.GaussianBlur(fine, (0, 0), 2))[tray]
     top = max(1, min(150, len(slope) // 100))
     steepest, soft = (np.partition(s, -top)[-top:].mean() for s in (slope, soft_slope))
-    spread = cv2.morphologyEx(fine, cv2.MORPH_GRADIENT, np.ones((15, 15), np.uint8))
+
+    def contrast(picture: np.ndarray) -> float:
+        spread = cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, np.ones((15, 15), np.uint8))
+        return float(np.percentile(spread[tray][::5], 100 - 100 * top / len(slope))) / max(light, 1)
+
+    smooth = fine.astype(np.uint8)
     cells = (32, 24)
     small = cv2.resize(grey, (128, 96), interpolation=cv2.INTER_AREA)
     bare = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((13, 13), np.uint8))
     return Survey(
         light=light,
         burnt=float((pixels[::3, ::3].min(2)[tray[::3, ::3]] >= 252).mean()),
-        contrast=float(np.partition(spread[tray], -top)[-top]) / max(light, 1),
+        contrast=contrast(smooth),
+        solid=contrast(cv2.morphologyEx(smooth, cv2.MORPH_CLOSE, np.ones((7, 7), np.uint8))),
         sharpness=float(1 - soft / (steepest + 1e-6)),
         bare=cv2.resize(bare, cells, interpolation=cv2.INTER_AREA).astype(np.float32),
-        detail=cv2.resize(_slope(fine), cells, interpolation=cv2.INTER_AREA) / max(light, 1),
+        detail=cv2.resize(edges, cells, interpolation=cv2.INTER_AREA) / max(light, 1),
         tray=_mask(cells[::-1], outline),
     )
 
@@ -68,14 +79,16 @@ def doubt(
 ) -> str | None:
     """Why the photo is unusable, or None. `reference` is this camera's last usable photo."""
     if photo.width / width_mm < _COARSEST_PX_PER_MM:
-        return "the photo is too coarse to show moths; take it at the camera's full size"
+        return "the photo is too coarse for its width in mm; check that, and use the full size"
     now = survey(photo, width_mm, outline)
     before = survey(reference, width_mm, outline) if reference else None
     if now.light < _DARK:
         return "the photo is dark; check the lamp, and that nothing covers the lens"
     if now.burnt > _GLARE_SHARE or (before and now.burnt > before.burnt + _GLARE_SHARE / 3):
         return "the photo is burnt out by glare; shade the tray, or lower the exposure"
-    if now.contrast < _PLAIN:
+    # Faint marks that are all thin and sharp are a bare tray's. Fog would leave faint moths.
+    thin_marks = now.contrast > max(_FAINT, 2 * now.solid) and now.sharpness >= _BLURRED
+    if now.contrast < _PLAIN and (before or not thin_marks):
         if before and _is_the_same_bare_tray(now, before):
             return None
         return "the photo shows no detail, as through a fogged or blocked lens; wipe it"
@@ -116,7 +129,5 @@ def _slope(grey: np.ndarray) -> np.ndarray:
 
 
 def _mask(shape: tuple[int, ...], outline: Outline) -> np.ndarray:
-    if not outline:
-        return np.ones(shape, bool)
-    corners = np.round(np.array(outline) * shape[::-1]).astype(np.int32)
+    corners = np.round(np.array(outline or _CLEAR_OF_CAPTIONS) * shape[::-1]).astype(np.int32)
     return np.asarray(cv2.fillPoly(np.zeros(shape, np.uint8), [corners], (1,)) > 0)

@@ -7,14 +7,19 @@ import numpy as np
 
 from trapd.vision.boxes import centres, iou, sizes
 from trapd.vision.counter import Sightings
+from trapd.vision.crops import crop
 from trapd.vision.finder import resized
 from trapd.vision.photo import Photo
 
 _PX_PER_MM = 2.0
 _SLACK_MM = 2
 _UNMOVED = 0.86
-_FAR_MM = 40
-_ALIKE_NEAR, _ALIKE_FAR = 0.3, 0.7
+_NEAR_MM = 12
+_ALIKE_IN_PLACE, _ALIKE_ELSEWHERE = 0.3, 0.55
+_SAME_MARKS = 0.65
+_SUSPECTS = 3
+_SURE, _MOSTLY_GONE = 0.5, 0.35
+_MARKS_PX, _MARKS_SLACK_PX = 40, 6
 
 
 def already_there(
@@ -42,25 +47,41 @@ def already_there(
     boxes = before.boxes / to_earlier
     left = iou(boxes, now.boxes[unmoved]).max(1, initial=0) < 0.5
     still = _likeness_in_place(earlier, current, boxes * scale) > _UNMOVED
-    merit = _merit(now, before, boxes, width_mm / photo.width)
+    apart_mm = np.linalg.norm(centres(now.boxes)[:, None] - centres(boxes), axis=2)
+    apart_mm *= width_mm / photo.width
+    merit = _merit(now, before, boxes, apart_mm)
     # One that still lies in its place can only be the moth whose box is there now.
     merit[still[None] & (iou(now.boxes, boxes) < 0.4)] = -1
     merit[unmoved] = -1
     merit[:, ~left] = -1
+    # Moths of one species look alike, so one that lies far off must show the very same marks.
+    tries = np.zeros(len(now), int)
     while merit.size and merit.max() > 0:
         moth, origin = np.unravel_index(merit.argmax(), merit.shape)
+        if apart_mm[moth, origin] > _NEAR_MM:
+            tries[moth] += 1
+            places = now.boxes[moth] * scale, boxes[origin] * scale
+            if tries[moth] > _SUSPECTS or _likeness_turned(current, earlier, *places) < _SAME_MARKS:
+                merit[moth, origin] = -1
+                continue
         origins[moth] = before.boxes[origin]
         merit[moth], merit[:, origin] = -1, -1
+        left[origin] = False
+    # Where most of the earlier moths are gone, the tray was cleared, and a pair is a coincidence.
+    sure = before.scores >= _SURE
+    if (left & ~still & sure).sum() > max(1, _MOSTLY_GONE * sure.sum()):
+        origins[~unmoved] = np.nan
     return origins
 
 
-def _merit(now: Sightings, before: Sightings, boxes: np.ndarray, mm_per_px: float) -> np.ndarray:
+def _merit(
+    now: Sightings, before: Sightings, boxes: np.ndarray, apart_mm: np.ndarray
+) -> np.ndarray:
     """Positive for a pair that may be one moth. The farther apart, the more alike they must be."""
-    apart_mm = np.linalg.norm(centres(now.boxes)[:, None] - centres(boxes), axis=2) * mm_per_px
     misfit = np.abs(np.log(sizes(now.boxes).max(1)[:, None] / sizes(boxes).max(1)))
     embedded = now.embeddings.shape[1] and before.embeddings.shape[1]
-    alike = now.embeddings @ before.embeddings.T if embedded else np.full(misfit.shape, 0.55)
-    needed = np.interp(apart_mm, (0, _FAR_MM), (_ALIKE_NEAR, _ALIKE_FAR)) + apart_mm / 4000
+    alike = now.embeddings @ before.embeddings.T if embedded else np.full(misfit.shape, 0.6)
+    needed = np.interp(apart_mm, (0, 2 * _NEAR_MM), (_ALIKE_IN_PLACE, _ALIKE_ELSEWHERE))
     return np.asarray(alike - needed - np.maximum(misfit - 0.25, 0) + 0.3 * iou(now.boxes, boxes))
 
 
@@ -84,3 +105,23 @@ def _likeness_in_place(source: np.ndarray, other: np.ndarray, boxes: np.ndarray)
         contrast = (twin.std() / (twin.mean() + 1)) / (patch.std() / (patch.mean() + 1))
         scores[n] = best if 0.45 < contrast < 2.2 else 0
     return scores
+
+
+def _likeness_turned(
+    source: np.ndarray, other: np.ndarray, box: np.ndarray, other_box: np.ndarray
+) -> float:
+    """The best correlation of two moths' fine marks, over all turns."""
+
+    def marks(grey: np.ndarray, at: np.ndarray, side: int, degrees: float = 0) -> np.ndarray:
+        square = crop(grey, at, side, side / _MARKS_PX, degrees).astype(np.float32)
+        return cv2.GaussianBlur(square, (0, 0), 0.7) - cv2.GaussianBlur(square, (0, 0), 2)
+
+    twin = np.tile(centres(other_box), 2) + np.array([-0.5, -0.5, 0.5, 0.5]) * sizes(box).max()
+    around, inner = marks(other, twin, _MARKS_PX + _MARKS_SLACK_PX), _MARKS_PX * 3 // 4
+
+    def likeness(degrees: int) -> float:
+        patch = marks(source, box, inner, degrees)
+        return float(cv2.matchTemplate(around, patch, cv2.TM_CCOEFF_NORMED).max())
+
+    roughly = max(range(0, 360, 12), key=likeness)
+    return max(likeness(roughly + nudge) for nudge in (-4, 0, 4))

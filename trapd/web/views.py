@@ -34,7 +34,7 @@ from trapd.trap import width_in_force
 from trapd.web.language import say
 
 pages = Blueprint("pages", __name__)
-_SEASON = timedelta(days=240)
+_SEASON_DAYS = 240
 
 
 def owner() -> Owner:
@@ -99,10 +99,9 @@ def photo(look_id: str) -> Any:
 @pages.get("/season")
 def season() -> Any:
     store, config = owner().trap.store, owner().config
-    last = store.last_reading()
-    if last is None:
+    readings = store.season(_SEASON_DAYS)
+    if not readings:
         return render_template("season.html", charts=None)
-    readings = [r for r in store.readings(since=last.end - _SEASON) if r.series == last.series]
     since = readings[0].start or readings[0].end
     history = list(periods(readings))
     marks = chart.marks_of(store, config.trap.id, since, config.trap.zone)

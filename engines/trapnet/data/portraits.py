@@ -135,7 +135,7 @@ class Portraits:
         self, pixels: np.ndarray, box: np.ndarray, degrees: float, rng: np.random.Generator
     ) -> np.ndarray:
         moved = box + np.tile(rng.normal(0, 0.035, 2) * sizes(box).max(), 2)
-        return crop(pixels, moved, self.side, MARGIN * rng.uniform(0.88, 1.16), degrees)
+        return crop(pixels, moved, self.side, MARGIN * rng.uniform(0.9, 1.2), degrees)
 
     def _finished(self, picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         if rng.random() < 0.35:

@@ -1,0 +1,12 @@
+# corn-lite again, gently, from its first round and with more real pictures.
+name: corn-lite
+finds: moths
+px_per_mm: 2.64
+input_size: [1056, 800]  # a 4:3 photo that is 400 mm wide, in one pass
+network:
+  {backbone: mobilenetv3, attention: se, attend_upsample: true, neck: slim, head: slim,
+   widths: [48, 80, 112]}
+pictures: {composed: 0.6, mosaic: 0.15, zoom: 2.1, per_epoch: 2000}
+stages:
+  - {frozen: stem, epochs: 13, batch: 16, learning_rate: 0.0007, side: 256}
+suppression: {method: gaussian, sigma: 0.3}
