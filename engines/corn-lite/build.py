@@ -1,4 +1,4 @@
-"""Trains the identifier if need be, and assembles the bundle: `build.py DATA SET RUN OUT`."""
+"""Trains the identifier, and assembles the bundle: `build.py DATA SET FIRST SECOND OUT`."""
 
 import sys
 from pathlib import Path
@@ -16,6 +16,7 @@ from trapnet.data.portraits import Portraits, close_ups
 from trapnet.data.sets import CLOSE_UPS, read_set
 from trapnet.export import to_onnx
 from trapnet.networks.embedder import CROP_PX
+from trapnet.runs import CHECKPOINT, load_checkpoint, save_checkpoint
 
 EPOCHS = 36
 SPEC = IdentifierSpec(crop_px=CROP_PX, batch=8, moth_threshold=0.3, name_threshold=0.6)
@@ -47,11 +48,22 @@ def shipped_examples(embedder: Embedder, data: Path, root: Path) -> Examples:
     return Examples.joined([everything[np.isin(everything.labels, TARGETS)], unnamed])
 
 
-def build(data: Path, root: Path, run: Path, out: Path) -> None:
+def average(first: Path, second: Path, run: Path) -> None:
+    """Half way between the rounds: the second alone loses moths on the camera of its chafers."""
+    early, state = (load_checkpoint(folder / CHECKPOINT) for folder in (first, second))
+    for key, value in state["averaged"].items():
+        if value.is_floating_point():
+            value.lerp_(early["averaged"][key], 0.5)
+    save_checkpoint(state, run / CHECKPOINT)
+
+
+def build(data: Path, root: Path, first: Path, second: Path, out: Path) -> None:
+    run = second / "averaged"
+    average(first, second, run)
     labelled = read_set(root, 200)
     portraits = Portraits(labelled.train, root, CROP_PX)
-    list(embedding.train_embedder(portraits, run, EPOCHS))
-    network = embedding.load_embedder(run)
+    list(embedding.train_embedder(portraits, first, EPOCHS))
+    network = embedding.load_embedder(first)
     embedding.fit_whitening(network, portraits)
     embedding.fit_moth_gate(network, portraits)
     bundle = shipping.export_detector(run, out, SOURCES)

@@ -52,6 +52,8 @@ def train_embedder(
     done = 0
     if (run / CHECKPOINT).exists():
         saved = load_checkpoint(run / CHECKPOINT)
+        if saved["epochs"] >= epochs:
+            return
         pupil.load_state_dict(saved["weights"])
         averaged.module.load_state_dict(saved["averaged"])
         optimiser.load_state_dict(saved["optimiser"])

@@ -13,7 +13,7 @@ from trapd.vision.boxes import iou
 from trapd.vision.bundle import DETECTOR, IDENTIFIER, Bundle
 from trapd.vision.counter import Counter
 from trapd.vision.photo import Photo
-from trapd.vision.runtime import Network, as_input
+from trapd.vision.runtime import Network, as_input, folded
 from trapd.vision.tensorrt import Engine, Gpu
 
 _REFUSAL = "refusal.txt"
@@ -62,7 +62,7 @@ class EngineCache:
                 say(f"compiling {file} in {precision}")
                 timings = timings_file.read_bytes() if timings_file.exists() else b""
                 engines[file], timings = self.gpu.compile(
-                    self.bundle.read(file), precision, timings
+                    folded(self.bundle.read(file)), precision, timings
                 )
                 write_whole(timings_file, timings)
             say(f"comparing the {precision} engines with ONNX Runtime")

@@ -1,7 +1,9 @@
 """What runs a bundle's networks, and ONNX Runtime as the runtime that is always there."""
 
 import os
+import tempfile
 from collections.abc import Callable
+from pathlib import Path
 from typing import Protocol
 
 import cv2
@@ -43,3 +45,17 @@ def onnx_network(model: bytes) -> Network:
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     name = session.get_inputs()[0].name
     return lambda batch: np.asarray(session.run(None, {name: batch})[0])
+
+
+def folded(model: bytes) -> bytes:
+    """The same network in standard operators, with its constants worked out.
+
+    A bundle's weights are cast up from 16 bits, and TensorRT wants them as plain initializers.
+    """
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    with tempfile.NamedTemporaryFile(suffix=".onnx") as file:
+        options.optimized_model_filepath = file.name
+        onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+        return Path(file.name).read_bytes()
