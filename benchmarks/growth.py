@@ -1,0 +1,100 @@
+"""What ten years of daily readings cost beside day one, and how fast a backlog is delivered."""
+
+import os
+import statistics
+import sys
+import tempfile
+import time
+from datetime import timedelta
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+import requests
+from speed import family_mb
+
+from rigs.mosquitto import Mosquitto
+from rigs.site import Site
+from trapd.records import new_id
+from trapd.store.outbox import Outbox, waiting
+from trapd.store.store import Store
+from trapd.uplink.payloads import catch_payload, message
+
+DAYS, BACKLOG_DAYS = 3650, 90
+
+
+def age(site: Site, days: int) -> None:
+    """Put `days` of history before the store's one real cycle. Old photos have made room."""
+    store = Store(site.storage, simulated=True)
+    looks, reading = store.looks_where(), store.last_reading()
+    for day in range(days):
+        at = reading.end - timedelta(days - day)
+        stamp = looks[0].stamp.but(at=at, boot="old", trusted=True)
+        old = [
+            look.but(id=new_id(), sequence=2 * day + n, stamp=stamp, photo_deleted=True)
+            for n, look in enumerate(looks, 1)
+        ]
+        past = reading.but(
+            id=old[0].id, sequence=day + 1, start=at - timedelta(1), end=at, nights=1, flags=()
+        )
+        unsent = [message(past.trap, "catch", catch_payload(past))] * (days - day <= BACKLOG_DAYS)
+        store.commit(*old, past, *unsent)
+    newest = [look.but(sequence=2 * days + look.sequence) for look in looks]
+    store.commit(*newest, reading.but(sequence=days + 1))
+    store.close()
+
+
+def seconds(job, times: int = 5) -> float:
+    taken = []
+    for _ in range(times):
+        began = time.perf_counter()
+        job()
+        taken.append(time.perf_counter() - began)
+    return statistics.median(taken)
+
+
+def measure(site: Site) -> dict[str, str]:
+    figures = {"capture-now": f"{seconds(lambda: site.trapctl('capture-now')):.2f} s"}
+    figures["status"] = f"{seconds(lambda: site.trapctl('status')):.2f} s"
+    export = site.start("trapctl", "export")
+    figures["export, peak memory"] = f"{os.wait4(export.pid, 0)[2].ru_maxrss / 1000:.0f} MB"
+    daemon = site.daemon()
+    site.trapctl("capture-now")
+    for path in ("", "season", "review"):
+        url = f"http://127.0.0.1:{site.port}/{path}"
+        figures[f"page /{path}"] = (
+            f"{1000 * seconds(lambda url=url: requests.get(url).raise_for_status()):.0f} ms"
+        )
+    figures["daemon, after those pages"] = f"{family_mb(daemon.pid):.0f} MB"
+    daemon.terminate()
+    daemon.wait()
+    return figures
+
+
+def main() -> None:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Site(Path(scratch) / "new") as new,
+        Site(Path(scratch) / "old") as old,
+    ):
+        for site in (new, old):
+            site.trapctl("capture-now")
+        age(old, DAYS)
+        first, later = measure(new), measure(old)
+        print(f"{'':<28}{'day one':>10}{'ten years':>12}")
+        for name in first:
+            print(f"{name:<28}{first[name]:>10}{later[name]:>12}")
+        with Mosquitto(Path(scratch) / "broker") as broker:
+            store = Store(old.storage, simulated=True)
+            backlog = waiting(store)
+            taken = seconds(
+                lambda: old.configure(mqtt={"url": broker.url}).trapctl("lure", "all"), 1
+            )
+            print(
+                f"{backlog} waiting messages, start to end: {taken:.1f} s; "
+                f"{len(Outbox(store).heads())} left"
+            )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,116 @@
+"""SIGKILLs the real daemon at random moments, and checks that nothing was lost: `kills.py [N]`."""
+
+import random
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+import numpy as np
+
+from rigs.camera import HttpCamera
+from rigs.mosquitto import Mosquitto
+from rigs.site import Site
+from rigs.trays import encoded
+from rigs.waiting import until
+from trapd.simulation.tray import draw_tray, random_catch
+from trapd.store.reader import reading_trap
+
+WIDTH_MM = 240
+
+
+class Tray:
+    """Moths land after each reading, and a pulse of the pin clears them."""
+
+    def __init__(self, site: Site) -> None:
+        self.site, self.rng, self.lock = site, np.random.default_rng(0), threading.Lock()
+        self.insects, self.landed, self.pulses, self.readings = [], 0, 0, -1
+        self.landing = True
+
+    def photo(self) -> bytes:
+        with self.lock, reading_trap(self.site.storage) as store:
+            if (pulses := self.site.pulses()) != self.pulses:
+                self.insects, self.pulses = [], pulses
+            taking, last = store.stored_state().taking, store.last_reading()
+            readings = last.sequence if last else 0
+            if self.landing and taking and taking.purpose == "catch" and readings > self.readings:
+                self.insects = random_catch(self.rng, 2, WIDTH_MM, WIDTH_MM * 0.75, self.insects)
+                self.landed, self.readings = self.landed + 2, readings
+            return encoded(draw_tray(self.insects, WIDTH_MM, (1200, 900), self.rng)[0])
+
+
+def run(site: Site, broker: Mosquitto, camera: HttpCamera, kills: int) -> tuple[str, list[str]]:
+    """Returns a summary, and the rules that were broken."""
+    tray, subscriber, rng, broken = (
+        Tray(site),
+        broker.subscriber("traps/+/catch"),
+        random.Random(0),
+        [],
+    )
+    camera.photo = tray.photo
+    site.use(camera).configure(
+        trap=site.sections["trap"] | {"photo_width_mm": WIDTH_MM},
+        cleaner={"kind": "simulated", "pulse_seconds": 0.3, "max_sweeps_per_hour": 10_000},
+        schedule={"every_hours": 1 / 3600},
+        mqtt={"url": broker.url},
+    )
+    mid_pulse = 0
+    for _ in range(kills):
+        known = len(site.timeline())
+        daemon = site.start("trapd")
+        until(lambda known=known: len(site.timeline()) > known)
+        if site.timeline()[known][1]:
+            broken.append("the cleaner was on at a start")
+        time.sleep(rng.uniform(0, 2.5))
+        daemon.kill()
+        daemon.wait()
+        mid_pulse += site.timeline()[-1][1]
+    before = len(site.readings())
+    daemon = site.daemon()
+    until(lambda: len(site.readings()) > before + 1)
+    tray.landing = False
+    daemon.terminate()
+    daemon.wait()
+    site.trapctl("capture-now")
+
+    readings = site.readings()
+    wanted = {(reading.id, reading.revision) for reading in readings}
+    until(lambda: wanted <= {(catch["id"], catch["revision"]) for catch in subscriber.on("catch")})
+    if [r.sequence for r in readings] != list(range(1, len(readings) + 1)) or not all(
+        r.counts for r in readings
+    ):
+        broken.append("a reading is missing or uncounted")
+    counted = sum(sum((reading.counts or {}).values()) for reading in readings)
+    spans = [
+        np.sum(list((r.bounds or {k: (n, n) for k, n in r.counts.items()}).values()), 0)
+        for r in readings
+        if r.counts
+    ]
+    lower, upper = np.sum(spans, 0)
+    if not lower <= tray.landed <= upper:
+        broken.append(f"{tray.landed} moths landed, and {lower} to {upper} were reported")
+    photos = [path.stat().st_mtime for path in site.storage.glob("photos/0*/0*")]
+    for at, level in site.timeline():
+        if level and not any(0 <= at - taken <= 120 for taken in photos):
+            broken.append("a sweep had no stored photo")
+    summary = f"{kills} kills ({mid_pulse} during a pulse), {len(readings)} readings all delivered"
+    return f"{summary}, {tray.landed} moths landed, {counted} counted", broken
+
+
+def main(kills: str = "200") -> None:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Mosquitto(Path(scratch) / "broker") as broker,
+        HttpCamera() as camera,
+        Site(Path(scratch) / "site") as site,
+    ):
+        summary, broken = run(site, broker, camera, int(kills))
+    print(summary, *broken, sep="\n")
+    sys.exit(bool(broken))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
