@@ -1,0 +1,52 @@
+VENV ?= .venv
+PYTHON ?= python3
+BIN := $(VENV)/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+# The programs that the tests run against, as Debian names them.
+PROGRAMS := chromium gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-base gstreamer1.0-plugins-good \
+	gstreamer1.0-tools mosquitto postgresql python3-gi shellcheck systemd
+
+.PHONY: demo test test-slow lint bench programs
+
+demo: $(VENV)/.device
+	$(BIN)/trapctl --config config.yaml capture-now
+	$(BIN)/trapctl --config config.yaml count --annotate desk/annotated \
+		"$$(ls desk/trap/photos/*/*-catch-* | tail -n 1)"
+	rm -rf desk/season
+	$(BIN)/trapctl simulate --days 50 --seed 3 --output desk/season
+
+test: $(VENV)/.dev programs
+	$(BIN)/pytest -n 2 $(TESTS)
+
+test-slow: $(VENV)/.dev
+	$(BIN)/pytest -m slow
+
+lint: $(VENV)/.dev programs
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	shellcheck deploy/install.sh .ci/run
+
+bench: $(VENV)/.device .venv-peers/.ready
+	$(BIN)/python benchmarks/speed.py --peers .venv-peers/bin/python
+
+programs:
+	@dpkg -s $(PROGRAMS) >/dev/null 2>&1 || { $(SUDO) apt-get update && \
+		$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends $(PROGRAMS); }
+
+$(BIN)/pip:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.device: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet -e .
+	touch $@
+
+$(VENV)/.dev: setup.cfg | $(BIN)/pip
+	$(BIN)/pip install --quiet -e '.[train,test,dev]'
+	touch $@ $(VENV)/.device
+
+.venv-peers/.ready: benchmarks/peers.txt
+	$(PYTHON) -m venv .venv-peers
+	.venv-peers/bin/pip install --quiet -r $<
+	touch $@

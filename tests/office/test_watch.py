@@ -1,0 +1,122 @@
+import json
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from rigs.fleet import catch
+from rigs.postgres import postgres
+from rigs.waiting import until
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store(request, tmp_path):
+    if request.param == "sqlite":
+        yield str(tmp_path / "fleet.sqlite")
+    else:
+        with postgres() as url:
+            yield url
+
+
+def watch(site, broker, *options):
+    process = site.start("trapctl", "watch", "--url", broker.url, "--json", *options)
+    until(lambda: "Connected" in process.log.read_text())
+    return process
+
+
+def events(process, kind):
+    lines = [line for line in process.log.read_text().splitlines() if line.endswith("}")]
+    return [event for event in map(json.loads, lines) if event["event"] == kind]
+
+
+def send(traps, *catches):
+    for payload in catches:
+        traps.publish(f"traps/{payload['trap']}/catch", payload)
+
+
+def stored(site, store):
+    rows = json.loads(site.trapctl("export", "--store", store, "--format", "json").stdout)
+    return [(r["trap"], r["sequence"], r["count"]) for r in rows if r["species"] == "armyworm"]
+
+
+def test_it_drops_repeats_applies_revisions_reports_holes_and_resumes_its_session(
+    site, broker, store
+):
+    traps, first = broker.subscriber("none"), watch(site, broker, "--store", store)
+    send(
+        traps, catch("a", 1), catch("a", 1), catch("a", 1, 9, 3), catch("a", 1, 7, 2), catch("a", 4)
+    )
+    until(lambda: events(first, "overdue"))
+    assert [(e["sequence"], e["revision"]) for e in events(first, "catch")] == [
+        (1, 1),
+        (1, 3),
+        (4, 1),
+    ]
+    assert [(e["first"], e["last"]) for e in events(first, "hole")] == [(2, 3)]
+    first.kill()
+    first.wait()
+    send(traps, catch("a", 4), catch("玉米", 1, counts=None), catch("a", 2, 5))
+    second = watch(site, broker, "--store", store)
+    until(lambda: len(events(second, "catch")) == 2)
+    assert stored(site, store) == [("a", 1, 9), ("a", 2, 5), ("a", 4, 4), ("玉米", 1, None)]
+    weeks = site.trapctl("export", "--store", store, "--by", "week", "--trap", "a").stdout
+    assert "a,2026-W23,2026-06-01,armyworm,14.0,4,4.5,incomplete" in weeks
+    assert (
+        "gap" in site.trapctl("history", "--store", store, "--trap", "a", "--chart", "a.svg").stdout
+    )
+    assert "<svg" in (site.folder / "a.svg").read_text()
+
+
+def test_a_message_that_could_not_be_stored_comes_again(site, broker, tmp_path):
+    store = tmp_path / "fleet.sqlite"
+    traps, first = broker.subscriber("none"), watch(site, broker, "--store", store)
+    with closing(sqlite3.connect(store)) as database:
+        database.execute(
+            "CREATE TRIGGER full BEFORE INSERT ON readings BEGIN SELECT RAISE(FAIL, 'full'); END"
+        )
+        send(traps, catch("a", 1))
+        assert first.wait(60) == 1
+        database.execute("DROP TRIGGER full")
+    second = watch(site, broker, "--store", store)
+    until(lambda: events(second, "catch"))
+    assert stored(site, store) == [("a", 1, 4)]
+
+
+def test_bad_and_simulated_messages_are_set_aside_and_stop_nothing(site, broker, store):
+    traps, watcher = broker.subscriber("none"), watch(site, broker, "--store", store)
+    send(traps, catch("a", 1))
+    changes = [
+        {"schema": 2},
+        {"trap": "b"},
+        {"id": "\0"},
+        {"sequence": 2**70},
+        {"to": "2026-06-01T07:00"},
+    ]
+    changes += [
+        {"timezone": "../x"},
+        {"counts": {"armyworm": -1}},
+        {"simulated": True},
+        {"nights": 10**9},
+    ]
+    bad = [b"\xff", "[" * 9999, "7", *(catch("a", 2) | change for change in changes)]
+    for payload in bad:
+        traps.publish("traps/a/catch", payload)
+    send(traps, catch("a", 3))
+    until(lambda: len(events(watcher, "catch")) == 2)
+    assert watcher.log.read_text().count("set aside") == len(bad)
+    assert stored(site, store) == [("a", 1, 4), ("a", 3, 4)]
+
+
+def test_one_trap_can_be_followed_through_a_restart_of_the_broker(site, broker):
+    watcher = watch(site, broker, "--trap", "b")
+    send(broker.subscriber("none"), catch("a", 1), catch("b", 1))
+    until(lambda: events(watcher, "catch"))
+    broker.start()
+    send(broker.subscriber("none"), catch("b", 2))
+    until(lambda: len(events(watcher, "catch")) == 2)
+    assert {event["trap"] for event in events(watcher, "catch")} == {"b"}
+
+
+def test_a_store_that_cannot_be_reached_does_not_show_its_password(site):
+    done = site.trapctl("export", "--store", "postgresql://u:hunter2@127.0.0.1:1/db", status=1)
+    assert "hunter2" not in done.stderr

@@ -1,0 +1,83 @@
+"""The real cycle and store on a simulated clock, with a tray that a test fills by hand."""
+
+import json
+from datetime import timedelta
+
+from trapd import routine
+from trapd.config import Config
+from trapd.hardware.pins import Cleaner
+from trapd.seasons import parts
+from trapd.seasons.world import Arrival, World
+from trapd.simulation.tray import random_catch
+from trapd.trap import Trap
+
+
+class Bench:
+    """It starts on 20 June 2026 at 10:30 in Shanghai."""
+
+    def __init__(self, folder, **sections):
+        self.world, self.received, self.levels = World(0, 0, faults=False), [], []
+        self.eye, self.trap = parts.TruthEye(self.world), None
+        self.sections = {
+            "trap": {"id": "bench", "timezone": "Asia/Shanghai"},
+            "camera": {"kind": "simulated"},
+            "cleaner": {"kind": "simulated"},
+            "battery": {"voltage_file": "none", "floor_volts": 11.5},
+            "storage": {"directory": folder, "min_free_mb": 0},
+        }
+        self.restart(**sections)
+
+    def restart(self, **sections):
+        if self.trap:
+            self.trap.store.close()
+        self.sections |= sections
+        config, world = Config.model_validate(self.sections), self.world
+        cleaner = Cleaner(config.cleaner, world, lambda: parts.field_pins(self.levels.append))
+        cleaner.after_sweep = lambda: world.suffers("cleaner jammed") or world.tray.clear()
+        store = parts.FieldStore(config.storage.directory, world)
+
+        def volts():
+            return 11 if world.suffers("battery flat") else 12.6
+
+        self.trap = Trap(
+            config, store, world, parts.FieldEye(self.eye, world), cleaner, None, volts
+        )
+
+    def land(self, count, species="armyworm"):
+        for _ in range(count):
+            present = [arrival.insect for arrival in self.world.tray[-60:]]
+            insect = random_catch(self.world.rng, 1, 400, 300, present)[-1]
+            self.world.tray.append(Arrival(self.world.now, insect._replace(kind=species)))
+
+    def suffer(self, fault, hours=10_000, after_seconds=0):
+        first = self.world.now + timedelta(seconds=after_seconds)
+        self.world.spells.append((first, first + timedelta(hours=hours), fault))
+
+    def mend(self):
+        self.world.spells.clear()
+
+    def wait(self, hours):
+        self.world.now += timedelta(hours=hours)
+
+    def tick(self):
+        return routine.tick(self.trap)
+
+    def next_cycle(self):
+        """Skip to whatever is due next."""
+        self.world.now += max(timedelta(0), routine.next_wake(self.trap) - self.trap.now().at)
+        return self.tick()
+
+    def catch(self, count, species="armyworm"):
+        self.land(count, species)
+        return self.next_cycle().reading
+
+    @property
+    def sweeps(self):
+        return sum(self.levels)
+
+    def published(self, name):
+        parts.deliver(self.trap.store, self.world, self.received)
+        return [json.loads(m.payload) for m in self.received if m.topic.endswith(f"/{name}")]
+
+    def alerts(self, kind):
+        return [alert for alert in self.published("alert") if alert["kind"] == kind]

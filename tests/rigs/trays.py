@@ -1,0 +1,44 @@
+"""Drawn trays as a camera would send them."""
+
+import io
+import json
+import struct
+import zlib
+from importlib.resources import files
+
+import jsonschema
+import numpy as np
+from PIL import Image
+
+from trapd.simulation.tray import draw_tray, random_catch
+from trapd.species import TARGETS
+
+
+def insects(moths, seed=0):
+    return random_catch(np.random.default_rng(seed), moths, 400, 300)
+
+
+def drawn(catch, size=(2000, 1500)):
+    """The picture and its moths' boxes. No two pictures have the same noise."""
+    pixels, boxes = draw_tray(catch, 400, size, np.random.default_rng())
+    return pixels, boxes[np.array([insect.kind in TARGETS for insect in catch], bool)]
+
+
+def encoded(pixels, kind="JPEG", mode="RGB", **options):
+    file = io.BytesIO()
+    Image.fromarray(pixels).convert(mode).save(file, kind, **{"quality": 92, **options})
+    return file.getvalue()
+
+
+def tray_jpeg(moths, seed=0):
+    return encoded(drawn(insects(moths, seed))[0])
+
+
+def check_schema(name, payload):
+    jsonschema.validate(payload, json.loads((files("trapd") / f"schemas/{name}.json").read_text()))
+
+
+def png_claiming(side):
+    png = encoded(np.zeros((8, 8, 3), np.uint8), "PNG")
+    header = b"IHDR" + struct.pack(">II", side, side) + png[24:29]
+    return png[:12] + header + struct.pack(">I", zlib.crc32(header)) + png[33:]

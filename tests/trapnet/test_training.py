@@ -1,0 +1,201 @@
+import json
+import re
+import subprocess
+import sys
+
+import onnx
+import pytest
+import torch
+from torch import nn
+
+from rigs.site import BIN
+from rigs.trays import drawn, insects
+from rigs.waiting import free_port
+from trapd.errors import TrapError, UsageError
+from trapd.vision.bundle import DETECTOR, open_bundle
+from trapd.vision.runtime import as_input, folded
+from trapnet import shipping
+from trapnet.data.samples import Samples
+from trapnet.data.sets import read_set
+from trapnet.export import to_onnx
+from trapnet.networks.backbones import timm_model
+from trapnet.networks.detector import Detector
+from trapnet.recipe import RECIPES, load_recipe
+from trapnet.runs import CHECKPOINT, detector_of, load_checkpoint, load_detector
+from trapnet.training import Training
+
+NAMES = sorted(path.stem for path in RECIPES.glob("*.yaml") if path.stem != "fine-tune")
+# Operators that TensorRT's ONNX parser supports.
+TENSORRT = set(
+    "Add BatchNormalization Clip Concat Conv Div Exp Gather Gemm GlobalAveragePool GridSample "
+    "HardSigmoid HardSwish LeakyRelu Log MaxPool Mul ReduceMax ReduceMean Relu Reshape Resize "
+    "Sigmoid Slice Softmax Softplus Split Sub Tanh Transpose Unsqueeze".split()
+)
+TINY = {"frozen": "backbone", "epochs": 1, "batch": 2, "learning_rate": 0.001, "side": 64}
+
+
+def tiny(name="corn-lite", narrow=0.25, **changes):
+    pictures = {"per_epoch": 4, "composed": 0}
+    stages = [TINY, TINY | {"frozen": "nothing", "epochs": 2}]
+    own = {
+        "network": {"narrow": narrow},
+        "input_size": (256, 256),
+        "pictures": pictures,
+        "stages": stages,
+    }
+    return load_recipe(name).but(**own | changes)
+
+
+def check_for_tensorrt(model):
+    graph = onnx.load_from_string(folded(model)).graph
+    assert {node.op_type for node in graph.node} <= TENSORRT
+    weights = {node.input[1] for node in graph.node if node.op_type == "Conv"}
+    assert weights <= {tensor.name for tensor in graph.initializer}
+
+
+def samples(voc, recipe):
+    return Samples(read_set(voc, 400).train, recipe, voc)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_every_recipe_trains_exports_for_tensorrt_and_counts_in_trapctl(name, voc, tmp_path, site):
+    said = []
+    list(Training(samples(voc, tiny(name, 0.125)), tmp_path, say=said.append).epochs())
+    assert "random weights and nothing is frozen" in said[0]
+    bundle = shipping.export_detector(tmp_path, tmp_path / "bundle")
+    check_for_tensorrt(bundle.read(DETECTOR))
+    counted = site.json("count", voc / "JPEGImages/托盘0.jpg", "--model", bundle.folder)
+    assert counted["model"] == bundle.id
+
+
+def test_an_export_that_disagrees_with_pytorch_is_refused():
+    class Fickle(nn.Module):
+        def forward(self, pixels):
+            return pixels.mean((2, 3)) + 5 * torch.onnx.is_in_onnx_export()
+
+    with pytest.raises(TrapError, match="differs from PyTorch"):
+        to_onnx(Fickle(), 1, (64, 64))
+
+
+def test_the_shipped_onnx_agrees_with_the_network_that_is_read_back_from_it(counter):
+    detector = detector_of(open_bundle(), load_recipe("fine-tune"), ["unidentified"]).eval()
+    tile = as_input([drawn(insects(9), (1056, 800))[0]])
+    with torch.no_grad():
+        assert detector(torch.from_numpy(tile)).numpy() == pytest.approx(
+            counter.detector(tile), abs=0.02
+        )
+    check_for_tensorrt(counter.bundle.read("identifier.onnx"))
+
+
+def test_a_resumed_run_ends_where_an_unbroken_one_does(voc, tmp_path):
+    stream = samples(voc, tiny())
+    list(Training(stream, tmp_path / "whole", False).epochs())
+    cut_short = Training(stream, tmp_path / "resumed", False).epochs()
+    next(cut_short), next(cut_short)
+    cut_short.close()
+    with pytest.raises(UsageError, match="--resume"):
+        Training(stream, tmp_path / "resumed")
+    list(Training(stream, tmp_path / "resumed", resume=True).epochs())
+    whole, resumed = (load_detector(tmp_path / run)[0].state_dict() for run in ("whole", "resumed"))
+    assert all(torch.allclose(whole[key], resumed[key], atol=1e-6) for key in whole)
+
+
+def test_a_backbone_from_a_file_is_frozen_then_unfrozen_and_a_random_one_never(voc, tmp_path):
+    weights = timm_model("mobilenetv3", False).state_dict()
+    torch.save(weights, tmp_path / "backbone.pth")
+    stream = samples(voc, tiny(narrow=1))
+
+    def first_layer(run):
+        return load_checkpoint(run / CHECKPOINT)["weights"]["backbone.stem.0.weight"]
+
+    epochs = Training(stream, tmp_path / "a", tmp_path / "backbone.pth").epochs()
+    still = [torch.equal(first_layer(tmp_path / "a"), weights["conv_stem.weight"]) for _ in epochs]
+    assert still == [True, False, False]
+    random = Training(stream, tmp_path / "b", False)
+    before = random.detector.backbone.stem[0].weight.clone()
+    next(random.epochs())
+    assert not torch.equal(first_layer(tmp_path / "b"), before)
+
+
+def test_two_processes_under_torchrun_stay_in_step(voc, tmp_path):
+    (tmp_path / "recipe.yaml").write_text(tiny().model_dump_json())
+    script = tmp_path / "script.py"
+    script.write_text(f"""
+from pathlib import Path
+from trapnet.data.samples import Samples
+from trapnet.data.sets import read_set
+from trapnet.recipe import load_recipe
+from trapnet.training import Training
+root = Path({str(voc)!r})
+samples = Samples(read_set(root, 400).train, load_recipe("recipe.yaml"), root)
+run = Training(samples, Path("run"), False)
+losses = list(run.epochs())
+print(f"<{{losses[-1]}} {{sum(p.double().sum().item() for p in run.detector.parameters())}}>")
+""")
+    place = ["--master-addr", "127.0.0.1", "--master-port", str(free_port())]
+    command = [
+        sys.executable,
+        "-m",
+        "torch.distributed.run",
+        "--nproc-per-node",
+        "2",
+        *place,
+        script,
+    ]
+    said = subprocess.check_output(command, cwd=tmp_path, text=True)
+    (loss_a, weights_a), (loss_b, weights_b) = re.findall(r"<(\S+) (\S+)>", said)
+    assert (loss_a != loss_b, weights_a) == (True, weights_b)
+    assert isinstance(load_detector(tmp_path / "run")[0], Detector)
+
+
+def trapnet(*arguments, cwd):
+    done = subprocess.run(
+        [BIN / "trapnet", *map(str, arguments)], cwd=cwd, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_a_fine_tune_ends_with_a_bundle_its_card_and_its_curves(voc, tmp_path, site):
+    short = load_recipe("fine-tune").but(pictures={"per_epoch": 16}).lasting(1)
+    (tmp_path / "short.yaml").write_text(short.model_dump_json())
+    assert "armyworm" in trapnet("inspect", voc, cwd=tmp_path)
+    trapnet("train", voc, "--recipe", "short.yaml", cwd=tmp_path)
+    run = tmp_path / "runs" / "fine-tune"
+    assert {"loss.png", "precision-recall.png", "confusion.png"} <= {p.name for p in run.iterdir()}
+    assert "| any moth |" in (run / "bundle/README.md").read_text("utf-8")
+    report = json.loads(trapnet("evaluate", voc, "--model", run / "bundle", "--json", cwd=tmp_path))
+    assert report["species"]["armyworm"]["recall"]["value"] > 0.8
+    assert "fine-tune@" in site.trapctl("model", "install", run / "bundle").stdout
+
+
+def test_compare_writes_a_table_and_a_plot(voc, tmp_path):
+    budget = ["--pictures", 16, "--side", 64, "--narrow", 0.1, "--px-per-mm", 1]
+    trapnet(
+        "compare",
+        voc,
+        "--recipe",
+        "yolov2-resnet50",
+        "--ablation",
+        "--seeds",
+        2,
+        *budget,
+        cwd=tmp_path,
+    )
+    table = (tmp_path / "runs/comparison/comparison.md").read_text("utf-8")
+    assert re.findall(r"^\| (\S+) \| [\d.]+ ± ", table, re.M) == ["neither", "Soft-NMS"]
+    assert (tmp_path / "runs/comparison/comparison.png").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NAMES)
+def test_every_recipe_made_narrow_learns_a_few_photos(name, voc, tmp_path):
+    stage = {"frozen": "nothing", "epochs": 1, "batch": 8, "learning_rate": 0.004, "side": 128}
+    pictures = {"per_epoch": 2000, "composed": 0, "mosaic": 0, "zoom": 1}
+    recipe = tiny(
+        name, finds="moths", px_per_mm=1.2, pictures=pictures, stages=[stage], input_size=(128, 128)
+    )
+    photos = read_set(voc, 400).train[:3]
+    list(Training(Samples(photos, recipe, voc), tmp_path, False).epochs())
+    report = shipping.scored(shipping.export_detector(tmp_path, tmp_path / "bundle"), photos, None)
+    assert report["species"]["any moth"]["ap"] > 0.7

@@ -1,0 +1,167 @@
+import importlib.util
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from rigs.site import REPOSITORY
+from rigs.waiting import until
+
+DOUBLE = REPOSITORY / "tests" / "rigs" / "gpu"
+
+
+@pytest.fixture
+def jetson(site):
+    site.env["PYTHONPATH"] = str(DOUBLE)
+    return site
+
+
+def runtime_of_a_reading(site):
+    reading = site.json("capture-now")
+    assert sum(reading["counts"].values()) > 10
+    return reading["runtime"]
+
+
+@pytest.mark.parametrize(
+    ("version", "precision"), [("8.5.2", "fp16"), ("10.3.0", "fp16"), ("11.4.0", "fp32")]
+)
+def test_engines_build_and_count_on_every_release(jetson, version, precision):
+    jetson.env["TRT_VERSION"] = version
+    jetson.trapctl("engine", "build")
+    assert runtime_of_a_reading(jetson) == f"tensorrt-{precision}"
+    assert (jetson.storage / "engines" / "timings.cache").read_bytes() == b"tt"
+
+
+def test_fp32_is_built_where_fp16_disagrees(jetson):
+    jetson.env["TRT_FAULT"] = "fp16 overflows"
+    assert "Built fp32" in jetson.trapctl("engine", "build").stdout
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [
+        ("wrong", "disagrees"),
+        ("unparsable", "UNSUPPORTED_NODE"),
+        ("out of memory", "could not build"),
+    ],
+)
+def test_a_failed_build_leaves_no_engine(jetson, fault, words):
+    jetson.env["TRT_FAULT"] = fault
+    assert words in jetson.trapctl("engine", "build", status=1).stderr
+    assert not list(jetson.storage.glob("engines/*.engine"))
+
+
+def test_no_fault_of_an_engine_costs_a_reading(jetson):
+    jetson.trapctl("engine", "build")
+    good = {path: path.read_bytes() for path in jetson.storage.glob("engines/*.engine")}
+    healthy = dict(jetson.env)
+    for change, words in [
+        ({"TRT_VERSION": "10.16.1"}, "built for another"),
+        ({"GPU_NAME": "Xavier"}, "built for another"),
+        ({}, "is damaged"),
+        ({"TRT_FAULT": "unloadable"}, "cannot load"),
+        ({"TRT_FAULT": "fp16 overflows"}, "not a number"),
+        ({"TRT_FAULT": "refuses to run"}, "could not run"),
+        ({"TRT_FAULT": "crash"}, "crashed"),
+    ]:
+        for path, engine in good.items():
+            path.write_bytes(engine if change else engine[:-9])
+        jetson.env = healthy | change
+        assert runtime_of_a_reading(jetson) == "onnxruntime"
+        assert words in jetson.json("status")["runtime_note"]
+
+
+def test_the_daemon_counts_on_the_cpu_and_builds_the_engines_meanwhile(jetson):
+    jetson.daemon()
+    until(lambda: len(list(jetson.storage.glob("engines/*.engine"))) == 2)
+    assert jetson.readings()[0].runtime == "onnxruntime"
+    assert runtime_of_a_reading(jetson) == "tensorrt-fp16"
+
+
+_DESCRIBE = """
+import enum, importlib, inspect, json, sys
+module, names = importlib.import_module(sys.argv[1]), {}
+for title, kind in vars(module).items():
+    for name in dir(kind) if inspect.isclass(kind) and title[0] != "_" else ():
+        member = getattr(kind, name, None)
+        if inspect.isfunction(member):
+            names[f"{title}.{name}"] = list(inspect.signature(member).parameters)
+        elif sys.argv[1] != "tensorrt":
+            names[f"{title}.{name}"] = getattr(member, "__doc__", "") or ""
+        elif name.isupper() or (isinstance(member, property) and name[0] != "_"):
+            names[f"{title}.{name}"] = []
+print(json.dumps(names))
+"""
+
+
+def described(module, **env):
+    done = subprocess.run(
+        [sys.executable, "-c", _DESCRIBE, module], env=env, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def real_bindings(folder, requirement):
+    """NVIDIA's bindings import once empty libraries stand in for the ones that need a GPU."""
+    pip = [
+        sys.executable,
+        "-m",
+        "pip",
+        "install",
+        "-q",
+        "--no-deps",
+        "--target",
+        folder,
+        requirement,
+    ]
+    subprocess.run(pip, check=True, capture_output=True)
+    (extension,) = Path(folder).glob("tensorrt_bindings/tensorrt*.so")
+    undefined = subprocess.check_output(["nm", "-D", "-u", extension], text=True)
+    symbols = re.findall(
+        r"U (\w*(?:[iI]nfer|NvOnnx|Parser|parser|Plugin|Builder|getLogger)\w*)$", undefined, re.M
+    )
+    (folder / "stub.c").write_text(
+        "".join(f"void *{name}(void) {{ return 0; }}\n" for name in symbols)
+    )
+    for library in re.findall(
+        r"\[(libnv.*)\]", subprocess.check_output(["readelf", "-d", extension], text=True)
+    ):
+        subprocess.run(
+            ["cc", "-shared", "-fPIC", "-o", folder / library, folder / "stub.c"], check=True
+        )
+    return described("tensorrt_bindings", PYTHONPATH=str(folder), LD_LIBRARY_PATH=str(folder))
+
+
+@pytest.mark.parametrize(
+    "requirement", ["tensorrt-bindings==8.6.1", "tensorrt-cu12-bindings==10.3.0"]
+)
+def test_the_double_has_only_names_and_arguments_that_the_real_bindings_have(tmp_path, requirement):
+    real = real_bindings(tmp_path, requirement)
+    double = described("tensorrt", PYTHONPATH=str(DOUBLE), TRT_VERSION=requirement.split("==")[1])
+    made_by_us = ("Logger", "Builder", "OnnxParser", "Runtime")
+    checked = {
+        name: arguments
+        for name, arguments in double.items()
+        if "._" not in name or name in [f"{kind}.__init__" for kind in made_by_us]
+    }
+    assert len(checked) > 30
+    for name, arguments in checked.items():
+        assert name in real
+        for position, argument in enumerate(arguments[1:], 1):
+            assert re.search(rf"\((?:[^,\n]*, ){{{position}}}{argument}:", real[name]), (
+                name,
+                real[name],
+            )
+
+
+@pytest.mark.hardware
+@pytest.mark.skipif(
+    not importlib.util.find_spec("pycuda"), reason="needs TensorRT, pycuda and a GPU"
+)
+def test_on_a_real_gpu_the_engines_build_agree_and_count(site):
+    site.trapctl("engine", "build")
+    assert runtime_of_a_reading(site).startswith("tensorrt")
