@@ -13,7 +13,7 @@ demo: $(VENV)/.device
 	$(BIN)/trapctl --config config.yaml count --annotate desk/annotated \
 		"$$(ls desk/trap/photos/*/*-catch-* | tail -n 1)"
 	rm -rf desk/season
-	$(BIN)/trapctl simulate --days 50 --seed 3 --output desk/season
+	$(BIN)/trapctl simulate --days 34 --seed 3 --output desk/season
 
 test: $(VENV)/.dev programs
 	$(BIN)/pytest -n 2 $(TESTS)

@@ -15,6 +15,7 @@ from speed import family_mb
 
 from rigs.mosquitto import Mosquitto
 from rigs.site import Site
+from trapd.control import ask_daemon
 from trapd.records import new_id
 from trapd.store.outbox import Outbox, waiting
 from trapd.store.store import Store
@@ -44,7 +45,7 @@ def age(site: Site, days: int) -> None:
     store.close()
 
 
-def seconds(job, times: int = 5) -> float:
+def seconds(job, times: int = 3) -> float:
     taken = []
     for _ in range(times):
         began = time.perf_counter()
@@ -65,6 +66,9 @@ def measure(site: Site) -> dict[str, str]:
         figures[f"page /{path}"] = (
             f"{1000 * seconds(lambda url=url: requests.get(url).raise_for_status()):.0f} ms"
         )
+    word = {"reading_id": site.readings()[-1].id, "words": [[[9, 9, 99, 99], "armyworm"]]}
+    tap = seconds(lambda: ask_daemon(site.storage, "correct", word))
+    figures["a tap in review"] = f"{tap:.2f} s"
     figures["daemon, after those pages"] = f"{family_mb(daemon.pid):.0f} MB"
     daemon.terminate()
     daemon.wait()

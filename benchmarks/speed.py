@@ -19,10 +19,12 @@ import numpy as np
 import simplejpeg
 
 from trapd.eye.counting import Counting
+from trapd.files import write_whole
 from trapd.simulation.tray import draw_tray, random_catch
 from trapd.store.models import ENGINES
 from trapd.vision.bundle import open_bundle
 from trapd.vision.counter import Counter
+from trapd.vision.crops import crop
 from trapd.vision.photo import read_photo
 
 BIN = Path(sys.executable).parent
@@ -111,16 +113,29 @@ def whole_trap(folder: Path, photos: list[bytes]) -> None:
         time.sleep(0.005)
     print(f"its peak memory, with the child          {peak:7.0f} MB")
     daemon = subprocess.Popen([BIN / "trapd", *config], stderr=subprocess.DEVNULL)
-    time.sleep(10)
+    time.sleep(8)
     before = cpu_seconds(daemon.pid)
-    time.sleep(60)
-    share = (cpu_seconds(daemon.pid) - before) / 60
+    time.sleep(40)
+    share = (cpu_seconds(daemon.pid) - before) / 40
     print(
         f"the idle daemon, after a cycle           {family_mb(daemon.pid):7.0f} MB, "
         f"{share:.2%} of a core"
     )
     daemon.terminate()
     daemon.wait()
+
+
+def teaching(folder: Path) -> None:
+    rng = np.random.default_rng(0)
+    insects = random_catch(rng, 200, 800, 600)[:200]
+    pixels, boxes = draw_tray(insects, 800, (4000, 3000), rng)
+    for n, (insect, box) in enumerate(zip(insects, boxes, strict=True)):
+        jpeg = simplejpeg.encode_jpeg(crop(pixels, box, 256, 1.3))
+        write_whole(folder / "examples" / insect.kind / f"{n}.jpg", jpeg)
+    command = [BIN / "trapctl", "--config", folder / "config.yaml", "teach", folder / "examples"]
+    began = time.perf_counter()
+    subprocess.run(command, check=True, capture_output=True)
+    print(f"teach, 200 pictures                      {time.perf_counter() - began:7.1f} s")
 
 
 def main() -> None:
@@ -163,6 +178,7 @@ def main() -> None:
             ):
                 print(f"{name:<41}{timed[key]:7.0f} ms ({timed[key] / ours:.2f} times ours)")
         whole_trap(folder, [few.read_bytes(), tray(0)])
+        teaching(folder)
 
 
 if __name__ == "__main__":

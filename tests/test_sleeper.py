@@ -68,7 +68,7 @@ def test_an_alarm_that_does_not_read_back_keeps_it_awake_and_alerts(site, rtcs, 
     (rtcs / "rtc1/wakealarm").symlink_to("/dev/null")
     with Owner(sleepy(site).config) as owner:
         assert not awake(site, rtcs, systemctl, owner).sleep_if_idle()
-        assert "does not read back" in owner.status()["health"][0]["text"]
+        assert "does not read back" in owner.status()["health"][-1]["text"]
     assert systemctl.read_text() == ""
 
 

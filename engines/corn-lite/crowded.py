@@ -24,7 +24,9 @@ def main(source: Path, out: Path) -> None:
             trays.composer.add_moths(scene, 45, PX_PER_MM, trays.rng, touching=0.6, altered=False)
             scene, file = scene.cut_to_frame(), out / "composed.tmp.jpg"
             file.write_bytes(simplejpeg.encode_jpeg(scene.pixels, 92))
-            rows = [(b, "moth", c == UNSURE) for b, c in zip(scene.boxes, scene.classes, strict=True)]
+            rows = [
+                (b, "moth", c == UNSURE) for b, c in zip(scene.boxes, scene.classes, strict=True)
+            ]
             write_voc(out / split, f"{split}-{n}", file, (1000, 750), 200, rows)
             file.unlink()
 

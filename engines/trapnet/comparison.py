@@ -107,6 +107,13 @@ def _scored(bundle: Bundle, data: LabelledSet) -> dict[str, float]:
     named = [f for key, f in species.items() if key != ANY_MOTH and f["moths"]] or [
         species[ANY_MOTH]
     ]
+    means = {
+        key: statistics.mean(f[key] or 0 for f in named) for key in ("ap", "f1", "count_error")
+    }
+    return means | {"latency_ms": latency_ms(bundle)}
+
+
+def latency_ms(bundle: Bundle) -> float:
     network = Counter(bundle).detector
     blank = as_input([np.zeros((*bundle.manifest.detector.input_size[::-1], 3), np.uint8)])
     times = []
@@ -114,10 +121,7 @@ def _scored(bundle: Bundle, data: LabelledSet) -> dict[str, float]:
         began = time.perf_counter()
         network(blank)
         times.append(time.perf_counter() - began)
-    means = {
-        key: statistics.mean(f[key] or 0 for f in named) for key in ("ap", "f1", "count_error")
-    }
-    return means | {"latency_ms": 1000 * statistics.median(times)}
+    return 1000 * statistics.median(times)
 
 
 def rows_of(results: Results) -> list[list[Any]]:

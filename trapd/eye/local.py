@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Collection, Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -40,13 +40,21 @@ class LocalEye:
         self.take_photo = camera
         self.config, self.outline = config, config.trap.tray_outline
         self.lessons = Lessons(config.storage.directory)
-        self._read = lru_cache(2)(read_photo)
+        self._decoded_last: dict[Path, Photo] = {}
 
     @cached_property
     def counting(self) -> Counting:
         if self.config.simulated and not self.lessons.all():
             self.lessons.add(teacher.keep(self.lessons, drawn_examples()))
         return counting_for(self.config)
+
+    def _read(self, path: Path, enough_width: float) -> Photo:
+        """A cycle judges, counts and compares the same two photos."""
+        photo = self._decoded_last.pop(path, None)
+        if photo is None or photo.pixels.shape[1] < min(enough_width, photo.width):
+            photo = read_photo(path, enough_width)
+        self._decoded_last = dict([*self._decoded_last.items(), (path, photo)][-2:])
+        return photo
 
     def next_source(self, used: Collection[str]) -> str:
         folder = self.config.camera.directory or Path()
@@ -69,6 +77,7 @@ class LocalEye:
         kind = (Image.open(io.BytesIO(data)).format or "").lower()
         path = order.stem.with_suffix(".jpg" if kind in ("jpeg", "mpo") else f".{kind}")
         write_whole(path, data)
+        self._decoded_last[path] = photo
         return self._judged(order, path, photo)
 
     def _decoded(self, data: bytes, width_mm: float) -> Photo:

@@ -16,7 +16,7 @@ _SLACK_MM = 2
 _UNMOVED = 0.86
 _NEAR_MM = 12
 _ALIKE_IN_PLACE, _ALIKE_ELSEWHERE = 0.3, 0.55
-_SAME_MARKS = 0.65
+_SAME_MARKS = 0.78
 _SUSPECTS = 3
 _SURE, _MOSTLY_GONE = 0.5, 0.35
 _MARKS_PX, _MARKS_SLACK_PX = 40, 6
@@ -55,13 +55,13 @@ def already_there(
     merit[unmoved] = -1
     merit[:, ~left] = -1
     # Moths of one species look alike, so one that lies far off must show the very same marks.
-    tries = np.zeros(len(now), int)
+    tries, detailed = np.zeros(len(now), int), (_grey(photo.pixels), _grey(earlier_photo.pixels))
     while merit.size and merit.max() > 0:
         moth, origin = np.unravel_index(merit.argmax(), merit.shape)
         if apart_mm[moth, origin] > _NEAR_MM:
             tries[moth] += 1
-            places = now.boxes[moth] * scale, boxes[origin] * scale
-            if tries[moth] > _SUSPECTS or _likeness_turned(current, earlier, *places) < _SAME_MARKS:
+            places = now.boxes[moth] * photo.scale, before.boxes[origin] * earlier_photo.scale
+            if tries[moth] > _SUSPECTS or _likeness_turned(*detailed, *places) < _SAME_MARKS:
                 merit[moth, origin] = -1
                 continue
         origins[moth] = before.boxes[origin]
@@ -123,5 +123,5 @@ def _likeness_turned(
         patch = marks(source, box, inner, degrees)
         return float(cv2.matchTemplate(around, patch, cv2.TM_CCOEFF_NORMED).max())
 
-    roughly = max(range(0, 360, 12), key=likeness)
-    return max(likeness(roughly + nudge) for nudge in (-4, 0, 4))
+    roughly = max(range(0, 360, 8), key=likeness)
+    return max(likeness(roughly + nudge) for nudge in (-4, -2, 0, 2, 4))
