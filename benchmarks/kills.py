@@ -36,7 +36,9 @@ class Tray:
                 self.insects, self.pulses = [], pulses
             taking, last = store.stored_state().taking, store.last_reading()
             readings = last.sequence if last else 0
-            if self.landing and taking and taking.purpose == "catch" and readings > self.readings:
+            # None lands between a sweep and its baseline, when the trap is blind by design.
+            seeing = taking and taking.purpose == "catch" and not taking.baseline_unknown
+            if self.landing and seeing and readings > self.readings:
                 self.insects = random_catch(self.rng, 2, WIDTH_MM, WIDTH_MM * 0.75, self.insects)
                 self.landed, self.readings = self.landed + 2, readings
             return encoded(draw_tray(self.insects, WIDTH_MM, (1200, 900), self.rng)[0])
