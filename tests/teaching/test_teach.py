@@ -21,10 +21,10 @@ def trap(site):
     return site.configure(camera={"kind": "folder", "directory": "."})
 
 
-def singles(folder, names, seed=1):
-    """Ten of each species in `names`, cropped from tightly to loosely, under the name given."""
+def singles(folder, names, seed=1, each=10):
+    """Some of each species in `names`, cropped from tightly to loosely, under the name given."""
     catch = [i._replace(kind=list(names)[n % len(names)]) for n, i in enumerate(insects(60, seed))]
-    pixels, boxes = drawn(catch[: 10 * len(names)])
+    pixels, boxes = drawn(catch[: each * len(names)])
     for n, box in enumerate(boxes):
         path = folder / names[catch[n].kind] / f"{n}.JPG"
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -61,6 +61,15 @@ def test_teaching_names_the_site_s_moths_revises_old_readings_and_can_be_undone(
     assert after.counts == {key: truth(key) for key in after.counts}
     trap.trapctl("teach", "--undo")
     assert trap.json("count", "tray.jpg")["model"] == before["model"]
+
+
+def test_a_large_lesson_from_a_camera_unlike_the_shipped_one_is_kept(trap):
+    for seed in range(3):
+        batch = singles(trap.folder.parent / str(seed), ALL, seed, each=15)
+        for path in batch.glob("*/*"):
+            (path.parents[2] / "all" / path.parent.name).mkdir(parents=True, exist_ok=True)
+            path.rename(path.parents[2] / "all" / path.parent.name / f"{seed}-{path.name}")
+    assert trap.json("teach", trap.folder.parent / "all")["kept"]
 
 
 def test_a_lesson_that_makes_naming_worse_is_not_kept(trap):

@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 _FOLDS = 4
 _NOISE = 0.05
 _MOST_FORGOTTEN = 0.2
+_MOST_CONFUSED = 0.3
 
 
 def load_teaching(counter: Counter, lessons: Lessons) -> None:
@@ -52,7 +53,7 @@ def teach(counter: Counter, lessons: Lessons, pictures: Sequence[Picture]) -> di
     before, after = (_cross_validated(counter.shipped, site, use) for use in (known, known | True))
     truth = np.concatenate([counter.shipped.labels, site.labels])
     is_site = np.arange(len(truth)) >= len(counter.shipped)
-    was_known = np.concatenate([np.isin(counter.shipped.labels, site.labels), known])
+    was_known = np.concatenate([np.zeros(len(counter.shipped), bool), known])
 
     def accuracy(names: np.ndarray, among: np.ndarray) -> float:
         shares = [(names == key)[among & (truth == key)].mean() for key in set(truth[among])]
@@ -61,6 +62,10 @@ def teach(counter: Counter, lessons: Lessons, pictures: Sequence[Picture]) -> di
     forgotten = accuracy(before, was_known) - accuracy(after, was_known)
     worse = accuracy(after, is_site) < accuracy(before, is_site) - _NOISE
     worse |= forgotten > _MOST_FORGOTTEN
+    # The shipped moths are another camera's and may lose their names, but not to each other.
+    shipped = ~is_site & (truth != UNIDENTIFIED)
+    confused = [((n != truth) & (n != UNIDENTIFIED))[shipped].mean() for n in (before, after)]
+    worse |= bool(confused[1] - confused[0] > _MOST_CONFUSED)
     if worse:
         for name in lesson.keys() - old.keys():
             lessons.picture(name).unlink()
