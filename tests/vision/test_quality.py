@@ -79,3 +79,9 @@ def test_a_faintly_ruled_empty_tray_is_usable_on_its_own_and_a_fogged_catch_is_n
         ruled[start::100] = ruled[:, start::100] = 160
     assert doubt(Photo.of(ruled), 400) is None
     assert "fogged" in doubt(Photo.of(SPOILT["fog"][0](GOOD)), 400)
+
+
+@pytest.mark.parametrize("part", [np.s_[:, :], np.s_[100:-100, 100:-100]], ids=["rim", "no rim"])
+def test_fog_as_bright_as_the_tray_is_no_empty_tray(part):
+    fogged = cv2.convertScaleAbs(cv2.blur(GOOD[part], (61, 61)), alpha=0.3, beta=150)
+    assert "fogged" in doubt(Photo.of(fogged), 400, None, Photo.of(drawn([])[0][part]))

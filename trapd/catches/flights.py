@@ -11,7 +11,7 @@ from trapd.species import UNIDENTIFIED, display_name
 
 KINDS = ("flight_begun", "surge", "peak_passed", "threshold")
 _WEEK = 7
-_LOWER_BOUNDS = {"crowded", "baseline_unknown"}
+_MAY_HOLD_OLDER_MOTHS = {"start_unknown", "baseline_unknown"}
 _FRESH_LURE_NIGHTS = 4
 _SURGE_FACTOR, _SURGE_FLOOR, _SURGE_REST_DAYS = 3, 10, 10
 
@@ -49,7 +49,7 @@ def events(
     name = "unidentified" if species == UNIDENTIFIED else display_name(species)
     for period in history:
         rate, day = period.rate(species), period.last
-        if rate is None or species in period.unlured or "start_unknown" in period.flags:
+        if rate is None or species in period.unlured or period.flags & _MAY_HOLD_OLDER_MOTHS:
             continue
 
         def event(kind: str, text: str, period: Period = period, **figures: float) -> Event:
@@ -86,7 +86,7 @@ def events(
                     f"{trough:.1f}. Start scouting for eggs and young larvae."
                 )
                 yield event("flight_begun", text, per_night=recent, trough=trough)
-        elif week > rule.falls_to * peak or period.flags & _LOWER_BOUNDS:
+        elif week > rule.falls_to * peak or "crowded" in period.flags:
             peak = max(peak, week)
         else:
             if peak >= rule.least_peak:

@@ -53,7 +53,7 @@ class Report(BaseModel):
         lines = [
             f"Season {self.seed}: {self.days} days, {self.readings} readings ({self.gaps} gaps, "
             f"{self.bounded} with bounds), {sum(self.alerts.values())} alerts.",
-            f"  Outside gaps {self.fell} moths fell, and {self.counted} were reported, "
+            f"  Outside those, {self.fell} moths fell, and {self.counted} were reported, "
             f"counted by {self.counter}.",
             f"  Faults: {', '.join(self.faults) or 'none'}.",
         ]
@@ -180,8 +180,8 @@ class _Season:
             if m.topic.endswith("/alert")
             for a in [json.loads(m.payload)]
         }
-        fell = sum(truth.total() for _, truth in pairs)
-        counted = sum(sum(catch["counts"].values()) for catch, _ in pairs)
+        fell = sum(truth.total() for catch, truth in pairs if not catch["bounds"])
+        counted = sum(sum(catch["counts"].values()) for catch, _ in pairs if not catch["bounds"])
         if abs(counted - fell) > 0.1 * fell + 5 and not self.truth:
             self.broken.append(f"{counted} moths were reported, and {fell} fell")
         return Report(

@@ -16,6 +16,7 @@ _DARK = 38
 _GLARE_SHARE = 0.4
 _PLAIN, _FAINT = 0.38, 0.08
 _BLURRED = 0.3
+_SMUDGE = 0.06
 _CROWDED = 0.55
 # The time that a camera prints in its picture is sharp and bright, whatever the lens sees.
 _CLEAR_OF_CAPTIONS = ((0, 0.1), (1, 0.1), (1, 0.9), (0, 0.9))
@@ -110,9 +111,14 @@ def is_crowded(photo: Photo, width_mm: float) -> bool:
 
 
 def _is_the_same_bare_tray(now: Survey, before: Survey) -> bool:
-    """A clean tray that fills the frame has no detail either, but it is lit as it was before."""
+    """A clean tray that fills the frame has no detail either, but it is lit as it was before.
+
+    So may fog be. But fog leaves moths as faint smudges, and takes away the tray's rim.
+    """
     change = np.abs(now.bare - before.bare)[now.tray] / before.light
-    return bool(np.percentile(change, 90) < 0.06)
+    sides = [np.median(seen.detail[:, [0, -1]]) for seen in (before, now)]
+    rim_has_gone = sides[0] > 0.05 and sides[1] < sides[0] / 2
+    return bool(np.percentile(change, 90) < 0.06 and now.solid < _SMUDGE and not rim_has_gone)
 
 
 def _covered_share(now: Survey, before: Survey) -> float:
