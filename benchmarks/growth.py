@@ -1,6 +1,5 @@
 """What ten years of daily readings cost beside day one, and how fast a backlog is delivered."""
 
-import os
 import statistics
 import sys
 import tempfile
@@ -57,8 +56,6 @@ def seconds(job, times: int = 3) -> float:
 def measure(site: Site) -> dict[str, str]:
     figures = {"capture-now": f"{seconds(lambda: site.trapctl('capture-now')):.2f} s"}
     figures["status"] = f"{seconds(lambda: site.trapctl('status')):.2f} s"
-    export = site.start("trapctl", "export")
-    figures["export, peak memory"] = f"{os.wait4(export.pid, 0)[2].ru_maxrss / 1000:.0f} MB"
     daemon = site.daemon()
     site.trapctl("capture-now")
     for path in ("", "season", "review"):
