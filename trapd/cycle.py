@@ -11,6 +11,7 @@ from trapd.trap import Trap
 _FRESH_SECONDS = 120
 _HOLD_AFTER_SERVICE_SECONDS = 6 * 3600
 _FEW_MOTHS = 3
+_TOO_OLD = "the photo is too old"
 
 
 class Outcome(NamedTuple):
@@ -39,13 +40,13 @@ def run_cycle(trap: Trap, *, scheduled: bool = False, sweep: bool = True) -> Out
 def _clear_tray(trap: Trap, look: Look) -> str | None:
     """Sweep, and once more if too much stays. Returns the reason if there was no sweep."""
     caught = len(look.count.moths) if look.count else 0
-    if (held := _hindrance(trap)) is None and trap.now().seconds_since(look.stamp) > _FRESH_SECONDS:
+    if _hindrance(trap, look) == _TOO_OLD:
         look = take_look(trap, "catch")
         record(trap, look)
-    if held := held or _hindrance(trap, look):
+    if held := _hindrance(trap, look):
         return held
     after = _sweep(trap, look)
-    if _too_much_stays(after, caught) and not _hindrance(trap, after):
+    if after and _too_much_stays(after, caught) and not _hindrance(trap, after):
         after = _sweep(trap, after)
     if after and after.count:
         text = "sweep: moths stay on the tray after sweeping; check the cleaner"
@@ -54,7 +55,7 @@ def _clear_tray(trap: Trap, look: Look) -> str | None:
     return None
 
 
-def _hindrance(trap: Trap, look: Look | None = None) -> str | None:
+def _hindrance(trap: Trap, look: Look) -> str | None:
     now, most = trap.now(), trap.config.cleaner.max_sweeps_per_hour
     recent = [s for s in trap.store.last_sweeps(most) if now.seconds_since(s.stamp) < 3600]
     if trap.cleaner is None:
@@ -67,16 +68,14 @@ def _hindrance(trap: Trap, look: Look | None = None) -> str | None:
         return "a service was left open, so hands may be in the trap"
     if len(recent) >= most:
         return f"the limit is {most} sweeps an hour"
-    if look and not (look.usable or look.gap):
+    if not (look.usable or look.gap):
         return "there is no usable photo"
-    if look and now.seconds_since(look.stamp) > _FRESH_SECONDS:
-        return "the photo is too old"
-    return None
+    return _TOO_OLD if now.seconds_since(look.stamp) > _FRESH_SECONDS else None
 
 
-def _sweep(trap: Trap, look: Look | None) -> Look | None:
+def _sweep(trap: Trap, look: Look) -> Look | None:
     """Returns the look that follows."""
-    assert trap.cleaner and look
+    assert trap.cleaner
     sweep = Sweep(id=new_id(), after_look=look.sequence, stamp=trap.now())
     trap.commit(sweep, chore_tries=0)
     trap.cleaner.sweep()
@@ -94,5 +93,5 @@ def take_baseline(trap: Trap) -> Look:
     return look
 
 
-def _too_much_stays(after: Look | None, caught: int) -> bool:
-    return bool(after and after.count and len(after.count.moths) >= max(_FEW_MOTHS, caught / 4))
+def _too_much_stays(after: Look, caught: int) -> bool:
+    return bool(after.count and len(after.count.moths) >= max(_FEW_MOTHS, caught / 4))

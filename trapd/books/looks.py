@@ -50,8 +50,8 @@ def unseen_sweep(trap: Trap, last_usable: Look | None) -> Sweep | None:
 
 def _planned(trap: Trap, purpose: Purpose, scheduled: bool) -> Look:
     store, state = trap.store, trap.state
-    last, usable, gap = store.last_look(), store.last_look("usable"), store.last_look("gap")
-    since = max(filter(None, (usable, gap)), key=lambda look: look.sequence, default=None)
+    last, usable = store.last_look(), store.last_look("usable")
+    since = store.last_look("usable", "gap")
     compared = trap.config.camera.kind != "folder" and not state.needs_fresh_look
     return Look(
         id=new_id(),
@@ -63,15 +63,14 @@ def _planned(trap: Trap, purpose: Purpose, scheduled: bool) -> Look:
         scheduled=scheduled,
         earlier=usable.id if usable and compared else None,
         since=since.id if since and since.series == state.series else None,
-        baseline_unknown=compared and (since is not usable or bool(unseen_sweep(trap, usable))),
+        baseline_unknown=compared and (since != usable or bool(unseen_sweep(trap, usable))),
     )
 
 
 def _order(trap: Trap, look: Look) -> Order:
     """After a gap or a service the camera may have moved, so the last photo is no reference."""
     reference = trap.store.look(look.earlier) if look.earlier == look.since else None
-    shots = [trap.store.last_look(outcome) for outcome in ("usable", "doubtful", "gap")]
-    last = max(filter(None, shots), key=lambda seen: seen.sequence, default=None)
+    last = trap.store.last_look("usable", "doubtful", "gap")
     digest = last.shot.digest if last and last.shot and not look.source else None
     return Order(look, photo_stem(trap.store.directory, look), trap.photo(reference), digest)
 
@@ -91,8 +90,8 @@ def _with_shot(trap: Trap, look: Look, shot: Shot) -> Look:
 
 def _doubted_too_long(trap: Trap, look: Look) -> bool:
     """The tray cannot wait for ever: it would overflow."""
-    marks = (trap.store.last_look("usable"), trap.store.last_look("gap"))
-    after = max((mark.sequence for mark in marks if mark), default=0)
+    mark = trap.store.last_look("usable", "gap")
+    after = mark.sequence if mark else 0
     streak = trap.store.looks_where(outcome="doubtful", after=after, limit=200)
     first = next((doubtful for doubtful in streak if doubtful.purpose == "catch"), None)
     if first is None:

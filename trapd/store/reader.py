@@ -85,10 +85,13 @@ class Reader:
     def look(self, look_id: str | None) -> Look | None:
         return _only(self._some(Look, "id", "", id=look_id)) if look_id else None
 
-    def last_look(self, outcome: str | None = None) -> Look | None:
-        """The outcomes are usable, gap, doubtful and failed."""
-        equal = {"outcome": outcome} if outcome else {}
-        return _only(self._some(Look, "-sequence", _ALL, 1, **equal))
+    def last_look(self, *outcomes: str) -> Look | None:
+        """The last of all, or with one of these outcomes: usable, gap, doubtful and failed."""
+        filters = [{"outcome": outcome} for outcome in outcomes] or [{}]
+        lasts = [
+            look for equal in filters for look in self._some(Look, "-sequence", _ALL, 1, **equal)
+        ]
+        return max(lasts, key=lambda look: look.sequence, default=None)
 
     def looks_where(self, *, after: int = 0, limit: int = _ALL, **equal: Any) -> list[Look]:
         return self._some(Look, "sequence", after, limit, **equal)

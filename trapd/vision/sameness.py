@@ -1,6 +1,6 @@
 """Which moths were on the tray already, by place and appearance and whatever their names."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import cv2
 import numpy as np
@@ -54,24 +54,34 @@ def already_there(
     merit[still[None] & (iou(now.boxes, boxes) < 0.4)] = -1
     merit[unmoved] = -1
     merit[:, ~left] = -1
-    # Moths of one species look alike, so one that lies far off must show the very same marks.
-    tries, detailed = np.zeros(len(now), int), (_grey(photo.pixels), _grey(earlier_photo.pixels))
-    while merit.size and merit.max() > 0:
-        moth, origin = np.unravel_index(merit.argmax(), merit.shape)
-        if apart_mm[moth, origin] > _NEAR_MM:
-            tries[moth] += 1
-            places = now.boxes[moth] * photo.scale, before.boxes[origin] * earlier_photo.scale
-            if tries[moth] > _SUSPECTS or _likeness_turned(*detailed, *places) < _SAME_MARKS:
-                merit[moth, origin] = -1
-                continue
-        origins[moth] = before.boxes[origin]
-        merit[moth], merit[:, origin] = -1, -1
-        left[origin] = False
+    detailed = _grey(photo.pixels), _grey(earlier_photo.pixels)
+
+    def same_marks(moth: int, origin: int) -> bool:
+        places = now.boxes[moth] * photo.scale, before.boxes[origin] * earlier_photo.scale
+        return _likeness_turned(*detailed, *places) >= _SAME_MARKS
+
+    for moth, origin in _pairs(merit, apart_mm > _NEAR_MM, same_marks):
+        origins[moth], left[origin] = before.boxes[origin], False
     # Where most of the earlier moths are gone, the tray was cleared, and a pair is a coincidence.
     sure = before.scores >= _SURE
     if (left & ~still & sure).sum() > max(1, _MOSTLY_GONE * sure.sum()):
         origins[~unmoved] = np.nan
     return origins
+
+
+def _pairs(
+    merit: np.ndarray, far: np.ndarray, same_marks: Callable[[int, int], bool]
+) -> Iterator[tuple[int, int]]:
+    """Best first. Moths of one species look alike, so a far pair must show the very same marks."""
+    merit, tries = merit.copy(), np.zeros(len(merit), int)
+    while merit.size and merit.max() > 0:
+        moth, origin = divmod(int(merit.argmax()), merit.shape[1])
+        tries[moth] += far[moth, origin]
+        if far[moth, origin] and (tries[moth] > _SUSPECTS or not same_marks(moth, origin)):
+            merit[moth, origin] = -1
+        else:
+            merit[moth], merit[:, origin] = -1, -1
+            yield moth, origin
 
 
 def _merit(

@@ -70,22 +70,18 @@ def _cspdarknet53(network: Network, weights: Weights) -> Backbone:
     return Backbone(nn.Sequential(model.stem, *model.stages[:2]), model.stages[2:])
 
 
-def _mobilenetv3(network: Network, weights: Weights) -> Backbone:
+def _mobile(network: Network, weights: Weights) -> Backbone:
+    """MobileNetV3 ends in a wide 1x1 convolution, which the neck has no use for."""
+    is_mobilenet = network.backbone == "mobilenetv3"
     if network.narrow == 1:
-        model = timm_model("mobilenetv3", weights)
-    else:
+        model = timm_model(network.backbone, weights)
+    elif is_mobilenet:
         model = mobilenetv3._gen_mobilenet_v3("mobilenetv3_large_100", network.narrow)
-    stem = nn.Sequential(model.conv_stem, model.bn1, *model.blocks[:2])
-    return Backbone(stem, [model.blocks[2], model.blocks[3:5], model.blocks[5]])
-
-
-def _efficientnet(network: Network, weights: Weights) -> Backbone:
-    if network.narrow == 1:
-        model = timm_model("efficientnet", weights)
     else:
         model = efficientnet._gen_efficientnet("efficientnet_b0", network.narrow)
     stem = nn.Sequential(model.conv_stem, model.bn1, *model.blocks[:2])
-    return Backbone(stem, [model.blocks[2], model.blocks[3:5], model.blocks[5:]])
+    last = model.blocks[5] if is_mobilenet else model.blocks[5:]
+    return Backbone(stem, [model.blocks[2], model.blocks[3:5], last])
 
 
 def _resnet50(network: Network, weights: Weights) -> Backbone:
@@ -119,8 +115,8 @@ def _elan(network: Network, weights: Weights) -> Backbone:
 
 _BACKBONES: dict[str, Callable[[Network, Weights], Backbone]] = {
     "cspdarknet53": _cspdarknet53,
-    "mobilenetv3": _mobilenetv3,
-    "efficientnet": _efficientnet,
+    "mobilenetv3": _mobile,
+    "efficientnet": _mobile,
     "resnet50": _resnet50,
     "elan": _elan,
 }
