@@ -184,6 +184,9 @@ def compare(
     side: Annotated[int, typer.Option(min=64, max=1024, help="Of a training picture.")] = 128,
     px_per_mm: Annotated[float, typer.Option(min=0.2, max=10)] = 1.6,
     narrow: Annotated[float, typer.Option(min=0.05, max=1)] = 0.25,
+    pretrained: Annotated[
+        bool, typer.Option("--pretrained", help="Start from ImageNet weights; needs --narrow 1.")
+    ] = False,
     seeds: Annotated[int, typer.Option(min=1)] = 1,
     species: Annotated[
         bool, typer.Option("--species", help="Name moths, not only find them.")
@@ -199,7 +202,10 @@ def compare(
     found = _read(data, width_mm, pairs, incomplete)
     if not found.val or side % 32:
         raise UsageError("compare needs photos to hold out, and a --side that is a multiple of 32")
-    budget = comparison.Budget(pictures, side, px_per_mm, narrow, "species" if species else "moths")
+    if pretrained and narrow < 1:
+        raise UsageError("a narrowed backbone has no pretrained weights; add --narrow 1")
+    finds = "species" if species else "moths"
+    budget = comparison.Budget(pictures, side, px_per_mm, narrow, finds, pretrained)
     names = recipes or (("yolov4", "yolov4-corn") if ablation else comparison.PUBLISHED)
     results = comparison.compare(found, names, budget, seeds, out, ablation)
     comparison.save(results, budget, out)

@@ -41,10 +41,12 @@ class Budget:
     px_per_mm: float
     narrow: float
     finds: str = "moths"
+    pretrained: bool = False
 
     def applied(self, recipe: Recipe) -> Recipe:
         """The system's own parts, with the data, scale and schedule that all share."""
-        stage = Stage(frozen="nothing", epochs=4, batch=16, learning_rate=0.003, side=self.side)
+        rate = 0.0015 if self.pretrained else 0.003
+        stage = Stage(frozen="stem", epochs=4, batch=16, learning_rate=rate, side=self.side)
         shared = {"composed": 0.75, "mosaic": 0.3, "zoom": 1.3, "per_epoch": -(-self.pictures // 4)}
         return recipe.but(
             finds=self.finds,
@@ -58,7 +60,8 @@ class Budget:
     def __str__(self) -> str:
         return (
             f"{self.pictures} pictures of {self.side} px at {self.px_per_mm:g} px/mm, "
-            f"{self.narrow:g} of the full width, from random weights"
+            f"{self.narrow:g} of the full width, "
+            f"from {'ImageNet' if self.pretrained else 'random'} weights"
         )
 
 
@@ -73,11 +76,8 @@ def compare(
         samples.recipe = recipe
         for seed in range(seeds):
             run = out / f"{recipe.name}-{seed}"
-            list(
-                Training(
-                    samples, run, False, resume=(run / CHECKPOINT).exists(), seed=seed
-                ).epochs()
-            )
+            begun = (run / CHECKPOINT).exists()
+            list(Training(samples, run, budget.pretrained, resume=begun, seed=seed).epochs())
             parameters = sum(p.numel() for p in load_detector(run)[0].parameters())
             for name, bundle in _variants(
                 shipping.export_detector(run, run / "bundle"), recipe, ablation

@@ -19,7 +19,7 @@ from trapd.vision.boxes import sizes
 from trapd.vision.bundle import Bundle
 from trapnet.data.anchors import kmeans_anchors
 from trapnet.data.samples import Samples
-from trapnet.data.scene import UNSURE, Scene
+from trapnet.data.scene import UNSURE, Scene, joined
 from trapnet.networks.backbones import NoWeightsError, Weights
 from trapnet.networks.detector import Detector
 from trapnet.networks.loss import detection_loss
@@ -57,7 +57,13 @@ class _Epoch(Dataset[list[Scene]]):
 
     def __getitem__(self, index: int) -> list[Scene]:
         rng = np.random.default_rng([*self.seed, index])
-        return [self.samples.draw(self.stage.side, rng) for _ in range(self.stage.batch)]
+        side, batch = self.stage.side, self.stage.batch
+        scenes = [self.samples.draw(side, rng) for _ in range(batch)]
+        # A network that only ever saw small pictures, with an edge in sight of every cell, goes
+        # wrong in the middle of a large tile.
+        if index % 2 and batch % 4 == 0 and 2 * side <= min(self.samples.recipe.input_size):
+            return [joined(scenes[n : n + 4]) for n in range(0, batch, 4)]
+        return scenes
 
 
 class Training:

@@ -15,9 +15,20 @@ def _curve(gamma: float, gains: np.ndarray, floor: float = 0) -> np.ndarray:
 def relit(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The same insect under another lamp."""
     table = np.empty((1, 256, 4), np.uint8)
-    table[..., :3] = _curve(rng.uniform(0.6, 1.1), rng.uniform(0.85, 1.25) * rng.normal(1, 0.04, 3))
+    table[..., :3] = _curve(
+        rng.uniform(0.6, 1.25), rng.uniform(0.85, 1.35) * rng.normal(1, 0.04, 3)
+    )
     table[..., 3] = np.arange(256)
     return cv2.LUT(rgba, table)
+
+
+def crisper(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Bolder markings. The real dead moths here are all soft, so crispness would mean by-catch."""
+    soft = cv2.GaussianBlur(rgba, (0, 0), max(0.6, len(rgba) * rng.uniform(0.01, 0.05)))
+    amount = rng.uniform(0.7, 3)
+    bold = cv2.addWeighted(rgba, 1 + amount, soft, -amount, 0)
+    inside = soft[..., 3:] > 215
+    return np.dstack([np.where(inside, bold, rgba)[..., :3], rgba[..., 3]])
 
 
 def recoloured(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -36,12 +47,16 @@ def recoloured(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def rephotographed(picture: np.ndarray, rng: np.random.Generator, cast: float = 0.06) -> np.ndarray:
     """The same scene through another camera."""
-    gains = rng.uniform(0.7, 1.25) * rng.normal(1, cast, 3)
+    gains = rng.uniform(0.65, 1.25) * rng.lognormal(0, cast * rng.choice([0.7, 1, 2.5]), 3)
     haze = rng.uniform(0, 40) * (rng.random() < 0.25)
     picture = cv2.LUT(picture, _curve(float(np.exp(rng.uniform(-0.45, 0.3))), gains, haze))
     grey = cv2.cvtColor(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), cv2.COLOR_GRAY2RGB)
     saturation = 0 if rng.random() < cast / 2 else rng.uniform(1 - 5 * cast, 1 + 6 * cast)
     picture = cv2.addWeighted(picture, saturation, grey, 1 - saturation, 0)
+    if rng.random() < 0.25:  # many cameras raise local contrast, which darkens small things
+        wide = cv2.blur(picture, (int(rng.integers(5, 24)),) * 2)
+        amount = rng.uniform(0.2, 0.8)
+        picture = cv2.addWeighted(picture, 1 + amount, wide, -amount, 0)
     soft = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 1.4))
     sharpen = rng.choice([-1, 0, 0, rng.uniform(0.3, 1.2), rng.uniform(0.8, 2)])
     picture = cv2.addWeighted(picture, 1 + sharpen, soft, -sharpen, 0)

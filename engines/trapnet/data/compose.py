@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from trapd.simulation.bycatch import draw_beetle, draw_fly
 from trapd.simulation.sprites import Sprite, body_box, lay
 from trapd.vision.boxes import centres, share_inside, sizes
-from trapnet.data.colour import recoloured, relit
+from trapnet.data.colour import crisper, recoloured, relit
 from trapnet.data.scene import Scene
 
 MOST_HIDDEN = 0.45
@@ -16,6 +17,30 @@ MOST_HIDDEN = 0.45
 
 def drawn_bycatch(count: int, rng: np.random.Generator) -> list[Sprite]:
     return [(draw_fly if n % 4 == 3 else draw_beetle)(rng) for n in range(count)]
+
+
+def with_legs(rgba: np.ndarray, box: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """A moth on its back or side shows its legs, which cutting it out takes off."""
+    length, drawn = float(sizes(box).max()), np.zeros(rgba.shape[:2], np.uint8)
+    thorax = len(rgba) / 2 + rng.uniform(-0.25, 0.25, 2) * sizes(box)
+    for _ in range(rng.integers(2, 9)):
+        headings = rng.uniform(0, 2 * np.pi) + rng.normal(0, 0.8, 3).cumsum()
+        steps = np.column_stack([np.cos(headings), np.sin(headings)]) * rng.uniform(0.1, 0.24)
+        joints = thorax + length * np.vstack([rng.normal(0, 0.04, 2), steps]).cumsum(0)
+        thick = max(1, round(length / 70))
+        cv2.polylines(drawn, [joints.astype(np.int32)], False, (255,), thick, cv2.LINE_AA)
+    leg = drawn * np.float32(min(1, length / 70) * rng.uniform(0.5, 1) / 255)
+    body = rgba[..., 3] / np.float32(255)
+    colour = np.full_like(rgba, (*(rng.uniform(15, 110) * np.array([1, 0.85, 0.6])), 255))
+    legged = cv2.blendLinear(colour, rgba, leg, body * (1 - leg) + 1e-4)
+    legged[..., 3] = 255 * (leg + body * (1 - leg))
+    return np.asarray(legged)
+
+
+def varied_moth(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The same moth as another lamp and lens might show it."""
+    rgba = crisper(rgba, rng) if rng.random() < 0.3 else rgba
+    return with_legs(rgba, body_box(rgba, 0, 0), rng) if rng.random() < 0.3 else rgba
 
 
 @dataclass(frozen=True)
@@ -30,7 +55,7 @@ class Composer:
         kind = rng.random()
         specks = rng.uniform(0, 14) if kind < 0.88 else rng.uniform(60, 200)
         others = rng.uniform(1, 8) if kind > 0.15 else rng.uniform(10, 28)
-        moths = rng.uniform(1, 7.5) * (rng.random() < 0.9)
+        moths = rng.uniform(1.5, 9) * (rng.random() < 0.9)
         self.add_specks(scene, min(round(specks * room), 220), px_per_mm, rng)
         self.add_bycatch(scene, min(rng.poisson(others * room), 40), px_per_mm, rng)
         self.add_moths(scene, min(rng.poisson(moths * room + 0.4), 22), px_per_mm, rng)
@@ -75,7 +100,8 @@ class Composer:
         size = rng.uniform(0.8, 1.9 if sprite.length_mm < 16 else 1.2)
         stretch = rng.uniform(0.8, 1.25) * rng.choice([-1, 1])
         rgba = sprite.posed(px_per_mm * size, rng.uniform(0, 360), stretch)
-        return recoloured(rgba, rng) if rng.random() < 0.45 else relit(rgba, rng)
+        rgba = recoloured(rgba, rng) if rng.random() < 0.45 else relit(rgba, rng)
+        return crisper(rgba, rng) if rng.random() < 0.2 else rgba
 
     def add_moths(
         self,
@@ -88,13 +114,14 @@ class Composer:
     ) -> None:
         for _ in range(count if self.moths else 0):
             sprite, class_index = self.moths[int(rng.integers(len(self.moths)))]
-            size, stretch = rng.uniform(0.85, 1.15, 2) if altered else (1, 1)
+            size, stretch = (_size(rng), rng.uniform(0.65, 1.2)) if altered else (1, 1)
             rgba = sprite.posed(
                 px_per_mm * size, rng.uniform(0, 360), stretch * rng.choice([-1, 1])
             )
+            shape = body_box(rgba, 0, 0)
             if altered:  # some moths are recoloured too, or recolouring itself would mean by-catch
                 rgba = recoloured(rgba, rng) if rng.random() < 0.1 else relit(rgba, rng)
-            shape = body_box(rgba, 0, 0)
+                rgba = varied_moth(rgba, rng)
             for _ in range(8):
                 x, y = _place(scene, list(scene.boxes), sizes(shape).mean(), touching, rng)
                 box = (shape + np.round([x, y, x, y])).astype(np.float32)[None]
@@ -104,6 +131,11 @@ class Composer:
                     scene.boxes = np.vstack([scene.boxes, box])
                     scene.classes = np.append(scene.classes, class_index)
                     break
+
+
+def _size(rng: np.random.Generator) -> float:
+    """Now and then as large as a hawk moth, which must count once."""
+    return rng.uniform(1.4, 2.6) if rng.random() < 0.04 else rng.uniform(0.8, 1.2)
 
 
 def _place(

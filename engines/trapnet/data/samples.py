@@ -14,11 +14,12 @@ from trapnet.data.backgrounds import draw_background, surround
 from trapnet.data.colour import rephotographed
 from trapnet.data.compose import Composer, drawn_bycatch
 from trapnet.data.cutouts import cut_all, cut_from_sheet
-from trapnet.data.scene import UNSURE, Scene, mixed_up, mosaic, random_crop
+from trapnet.data.scene import UNSURE, Scene, mixed_up, mosaic, padded, random_crop
 from trapnet.data.sets import CLOSE_UPS, Labelled
 from trapnet.recipe import Recipe
 
 _MOST_CUT_PHOTOS = 1500
+_PADDED = 0.12
 _KEPT_BYTES = 3_000_000_000
 
 
@@ -34,6 +35,8 @@ class Samples:
         self.recipe = recipe
         self.classes = classes_of(photos, recipe)
         self.photos = photos
+        chances = np.sqrt([1 + photo.moths.sum() for photo in photos])  # a full tray teaches more
+        self._chances = chances / chances.sum()
         self._scenes: dict[int, Scene] = {}
         self._kept_bytes = 0
         self.composer = self._composer(photos, root) if recipe.pictures.composed else None
@@ -43,11 +46,11 @@ class Samples:
         if rng.random() < self.recipe.pictures.mixup:
             scene = mixed_up(scene, self._single(side, rng), rng.beta(8, 8))
         scene.pixels = rephotographed(scene.pixels, rng)
-        return scene
+        return padded(scene, rng) if rng.random() < _PADDED else scene
 
     def _any_scene(self, rng: np.random.Generator) -> Scene:
         """Scaled photos stay in memory while there is room."""
-        n = int(rng.integers(len(self.photos)))
+        n = int(rng.choice(len(self.photos), p=self._chances))
         scene = self._scenes.get(n) or self._scene(self.photos[n])
         if n not in self._scenes and self._kept_bytes < _KEPT_BYTES:
             self._scenes[n] = scene

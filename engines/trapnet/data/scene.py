@@ -68,6 +68,28 @@ def mosaic(
     return Scene(pixels, np.concatenate(boxes), np.concatenate(classes))
 
 
+def padded(scene: Scene, rng: np.random.Generator) -> Scene:
+    """Part of the picture made quite flat, as where a photo ends inside a tile or is burnt out.
+
+    A network that has never met a flat area finds hundreds of moths in one.
+    """
+    width, height = (rng.uniform(0.3, 1.3, 2).clip(max=1) * len(scene.pixels)).astype(int)
+    kept = Scene(scene.pixels[:height, :width], scene.boxes, scene.classes).cut_to_frame()
+    fills = [np.median(scene.pixels[::8, ::8], (0, 1)), 0, 255]
+    pixels = np.full_like(scene.pixels, fills[rng.choice(3, p=(0.7, 0.2, 0.1))])
+    pixels[:height, :width] = kept.pixels
+    return Scene(pixels, kept.boxes, kept.classes)
+
+
+def joined(scenes: Sequence[Scene]) -> Scene:
+    """Four square pictures of one size as one of twice the side."""
+    side = len(scenes[0].pixels)
+    corners = np.array([(0, 0), (side, 0), (0, side), (side, side)], np.float32)
+    rows = [np.hstack([scene.pixels for scene in pair]) for pair in (scenes[:2], scenes[2:])]
+    boxes = [scene.boxes + np.tile(at, 2) for scene, at in zip(scenes, corners, strict=True)]
+    return Scene(np.vstack(rows), np.vstack(boxes), np.concatenate([s.classes for s in scenes]))
+
+
 def mixed_up(first: Scene, second: Scene, share: float) -> Scene:
     """MixUp: two pictures blended, with the boxes of both."""
     pixels = cv2.addWeighted(first.pixels, share, second.pixels, 1 - share, 0)
