@@ -1,11 +1,16 @@
 import json
+import os
+import pty
+import re
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import pytest
 
 from rigs.fleet import catch
 from rigs.postgres import postgres
+from rigs.site import BIN
 from rigs.waiting import until
 
 
@@ -120,3 +125,24 @@ def test_one_trap_can_be_followed_through_a_restart_of_the_broker(site, broker):
 def test_a_store_that_cannot_be_reached_does_not_show_its_password(site):
     done = site.trapctl("export", "--store", "postgresql://u:hunter2@127.0.0.1:1/db", status=1)
     assert "hunter2" not in done.stderr
+
+
+def test_a_terminal_gets_a_live_table_with_no_zero_for_no_data(broker):
+    screen, terminal = pty.openpty()
+    environment = os.environ | {"COLUMNS": "160", "TERM": "xterm", "NO_COLOR": "1"}
+    command, shown = [BIN / "trapctl", "watch", "--url", broker.url], bytearray()
+
+    def row(start):
+        shown.extend(os.read(screen, 65536))
+        return re.search(rf"{start}[^\r\x1b]*\r", shown.decode(errors="replace"))
+
+    with subprocess.Popen(command, stdout=terminal, env=environment) as process:
+        try:
+            until(lambda: row("Connected"))
+            send(broker.subscriber("none"), catch("north", 1, 17), catch("south", 1, counts=None))
+            until(lambda: row("south +[^r]*2026"))
+            assert "17" in row("north +[^r]*2026")[0].split()
+            assert "0" not in row("south +[^r]*2026")[0].split()
+        finally:
+            process.terminate()
+    os.close(screen), os.close(terminal)

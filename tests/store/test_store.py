@@ -123,6 +123,19 @@ def test_a_store_of_format_1_opens_whole(tmp_path, from_journal):
     store.close()
 
 
+def test_a_database_is_copied_before_it_is_migrated(tmp_path, monkeypatch):
+    def failing(engine):
+        raise TrapError("the migration failed")
+
+    shutil.copytree(Path(__file__).parents[1] / "fixtures" / "store-0001", tmp_path / "s")
+    monkeypatch.setattr("trapd.store.store.REVISION", "9999")
+    monkeypatch.setattr("trapd.store.store.migrate", failing)
+    with pytest.raises(TrapError, match="migration failed"):
+        Store(tmp_path / "s", simulated=True)
+    with closing(sqlite3.connect(tmp_path / "s/backups/format-0001.sqlite")) as copy:
+        assert copy.execute("SELECT count(DISTINCT id) FROM readings").fetchone() == (2,)
+
+
 def test_a_full_disk_is_reported_and_relieved_of_old_photos(site, monkeypatch):
     with Owner(site.config) as owner:
         for _ in range(3):
