@@ -1,4 +1,4 @@
-"""Trains the identifier, and assembles the bundle: `build.py DATA SET FIRST SECOND OUT`."""
+"""Trains the identifier, and assembles the bundle: `build.py DATA SET RUN OUT`."""
 
 import sys
 from pathlib import Path
@@ -16,10 +16,11 @@ from trapnet.data.portraits import Portraits, close_ups
 from trapnet.data.sets import CLOSE_UPS, read_set
 from trapnet.export import to_onnx
 from trapnet.networks.embedder import CROP_PX
-from trapnet.runs import CHECKPOINT, load_checkpoint, save_checkpoint
+from trapnet.runs import load_checkpoint
+from trapnet.tutoring import mark, train_tutor
 
-EPOCHS = 36
-SPEC = IdentifierSpec(crop_px=CROP_PX, batch=8, moth_threshold=0.3, name_threshold=0.6)
+TUTOR_STEPS, MARKED_CROPS, EPOCHS = 300, 48_000, 4
+SPEC = IdentifierSpec(crop_px=CROP_PX, batch=8, moth_threshold=0.3, name_threshold=0.66)
 SOURCES = (
     "TipDM Cup 2022, problem A (photos and labels), through Roboflow 100 pests-2xlvx, marked "
     "CC BY 4.0; with further boxes that are model-labelled",
@@ -27,6 +28,7 @@ SOURCES = (
     "no licence stated",
     "insect-detection-psm58 by Roboflow user insecdiscern, CC BY 4.0",
     "ImageNet, through timm's mobilenetv3_large_100.ra_in1k, Apache 2.0",
+    "DINOv2-small by Meta AI, Apache 2.0, as the identifier's tutor",
     "No real corn borer: Cnaphalocrocis medinalis stands in for it",
 )
 
@@ -48,26 +50,23 @@ def shipped_examples(embedder: Embedder, data: Path, root: Path) -> Examples:
     return Examples.joined([everything[np.isin(everything.labels, TARGETS)], unnamed])
 
 
-def average(first: Path, second: Path, run: Path) -> None:
-    """Half way between the rounds: the second alone loses moths on the camera of its chafers."""
-    early, state = (load_checkpoint(folder / CHECKPOINT) for folder in (first, second))
-    for key, value in state["averaged"].items():
-        if value.is_floating_point():
-            value.lerp_(early["averaged"][key], 0.5)
-    save_checkpoint(state, run / CHECKPOINT)
-
-
-def build(data: Path, root: Path, first: Path, second: Path, out: Path) -> None:
-    run = second / "averaged"
-    average(first, second, run)
-    labelled = read_set(root, 200)
-    portraits = Portraits(labelled.train, root, CROP_PX)
-    list(embedding.train_embedder(portraits, first, EPOCHS))
-    network = embedding.load_embedder(first)
+def identifier(portraits: Portraits, run: Path) -> bytes:
+    if not (run / embedding.CHECKPOINT).exists() or _epochs_done(run) < EPOCHS:
+        marked = mark(train_tutor(portraits, TUTOR_STEPS), portraits, MARKED_CROPS)
+        list(embedding.train_embedder(marked, run, EPOCHS))
+    network = embedding.load_embedder(run)
     embedding.fit_whitening(network, portraits)
-    embedding.fit_moth_gate(network, portraits)
+    return to_onnx(network, SPEC.batch, (CROP_PX, CROP_PX))
+
+
+def _epochs_done(run: Path) -> int:
+    return int(load_checkpoint(run / embedding.CHECKPOINT)["epochs"])
+
+
+def build(data: Path, root: Path, run: Path, out: Path) -> None:
+    labelled = read_set(root, 200)
+    model = identifier(Portraits(labelled.train, root, CROP_PX), run)
     bundle = shipping.export_detector(run, out, SOURCES)
-    model = to_onnx(network, SPEC.batch, (CROP_PX, CROP_PX))
     (out / IDENTIFIER).write_bytes(model)
     examples = shipped_examples(Embedder(SPEC, onnx_network(model)), data, root)
     (out / EXAMPLES).write_bytes(examples.to_bytes())

@@ -25,7 +25,7 @@ def belt(data: Path) -> LabelledSet:
 
 
 def round_tray(data: Path, learned: bool) -> list[Labelled]:
-    """The two photos that the second round learns from, or the two that it never sees."""
+    """The two photos that the model learns from, or the two that it never sees."""
     found = read_set(data / "round-tray", ROUND_TRAY_WIDTH_MM)
     photos = sorted(found.train + found.tune + found.val, key=lambda photo: photo.path)
     return [photo for photo in photos if (photo.path.stem in ("2024-001", "9")) == learned]

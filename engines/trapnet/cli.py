@@ -116,8 +116,9 @@ def train(
     if not any(photo.moths.any() for photo in found.train):
         raise TrapError(f"{data}: the training photos have no boxed moths; see `trapnet inspect`")
     samples = Samples(found.train, chosen, data)
-    for n, loss in enumerate(Training(samples, out, start, resume=resume, seed=seed).epochs(), 1):
-        print(f"process {RANK}: {n} epochs done, loss {loss:.3f}", flush=True)
+    training = Training(samples, out, start, resume=resume, seed=seed)
+    for loss in training.epochs():
+        print(f"process {RANK}: {len(training.losses)} epochs done, loss {loss:.3f}", flush=True)
     if RANK == 0:
         _ship(out, found, out / "bundle")
 

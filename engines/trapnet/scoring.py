@@ -26,11 +26,11 @@ class Curve(NamedTuple):
         return float((np.diff(self.recall, prepend=0) * envelope).sum())
 
     def best_threshold(self) -> float:
-        """The middle of the scores whose F1 is within 0.02 of the best: the very best is noise."""
+        """Where false and missed moths balance best, of the scores within 0.02 of the best F1."""
         f1 = 2 * self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-9)
         good = np.flatnonzero(f1 >= f1.max() - 0.02)
-        below = self.scores[min(good[-1] + 1, len(f1) - 1)]
-        return float(self.scores[good[0]] + below) / 2
+        last = good[np.abs(self.precision - self.recall)[good].argmin()]
+        return float(self.scores[last : last + 2].mean())
 
 
 def match(

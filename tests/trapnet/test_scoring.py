@@ -45,3 +45,11 @@ def test_average_precision_agrees_with_coco():
 def test_a_share_has_its_wilson_interval_and_of_nothing_no_value():
     assert share(8, 10)["interval"] == [0.49, 0.943]
     assert share(0, 0)["value"] is None
+
+
+def test_the_threshold_lies_in_the_gap_where_the_count_comes_out_right():
+    clear = curve([np.array([0.9, 0.8, 0.2])], [np.array([0, 1, FALSE])], 2)
+    assert clear.best_threshold() == pytest.approx(0.5)
+    scores = np.linspace(1, 0, 140)
+    mixed = curve([scores], [np.array([0] * 80 + [FALSE, 0] * 20 + [FALSE] * 20)], 100)
+    assert (scores >= mixed.best_threshold()).sum() == 100

@@ -2,6 +2,7 @@ import json
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import onnx
 import pytest
@@ -15,14 +16,18 @@ from trapd.errors import TrapError, UsageError
 from trapd.vision.bundle import DETECTOR, open_bundle
 from trapd.vision.runtime import as_input, folded
 from trapnet import shipping
+from trapnet.data.portraits import Portraits
 from trapnet.data.samples import Samples
 from trapnet.data.sets import read_set
+from trapnet.embedding import fit_whitening, load_embedder, train_embedder
 from trapnet.export import to_onnx
 from trapnet.networks.backbones import timm_model
 from trapnet.networks.detector import Detector
+from trapnet.networks.embedder import CROP_PX
 from trapnet.recipe import RECIPES, load_recipe
 from trapnet.runs import CHECKPOINT, detector_of, load_checkpoint, load_detector
 from trapnet.training import Training
+from trapnet.tutoring import mark, train_tutor
 
 NAMES = sorted(path.stem for path in RECIPES.glob("*.yaml") if path.stem != "fine-tune")
 # Operators that TensorRT's ONNX parser supports.
@@ -199,3 +204,20 @@ def test_every_recipe_made_narrow_learns_a_few_photos(name, voc, tmp_path):
     list(Training(Samples(photos, recipe, voc), tmp_path, False).epochs())
     report = shipping.scored(shipping.export_detector(tmp_path, tmp_path / "bundle"), photos, None)
     assert report["species"]["any moth"]["ap"] > 0.7
+
+
+def test_the_identifier_learns_from_crops_that_its_tutor_marked(voc, tmp_path):
+    photos = [
+        replace(photo, labels=tuple(f"like_{label}" for label in photo.labels))
+        for photo in read_set(voc, 400).train[:2]
+    ]
+    portraits = Portraits(photos, tmp_path, CROP_PX)
+    marked = mark(train_tutor(portraits, 1, pretrained=False), portraits, 64)
+    assert marked.embeddings.norm(dim=1).numpy() == pytest.approx(1, abs=1e-4)
+    assert 0.5 < marked.moths.mean() < 1
+    losses = list(train_embedder(marked, tmp_path, 5, pretrained=False))
+    assert losses[-1] < 0.8 * losses[0]
+    assert list(train_embedder(marked, tmp_path, 5, pretrained=False)) == []
+    network = load_embedder(tmp_path)
+    fit_whitening(network, portraits)
+    check_for_tensorrt(to_onnx(network, 2, (CROP_PX, CROP_PX)))

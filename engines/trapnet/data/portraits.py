@@ -10,17 +10,17 @@ import numpy as np
 from trapd.simulation.moths import PATTERNS, draw_moth
 from trapd.simulation.sprites import Sprite, body_box, lay
 from trapd.species import TARGETS, UNIDENTIFIED, is_moth
-from trapd.vision.boxes import sizes
+from trapd.vision.boxes import intersections, sizes
 from trapd.vision.crops import MARGIN, crop
 from trapd.vision.photo import photos_in, read_photo
 from trapnet.data.backgrounds import draw_background
 from trapnet.data.colour import recoloured, relit, rephotographed
-from trapnet.data.compose import Composer, drawn_bycatch
+from trapnet.data.compose import Composer, drawn_bycatch, varied_moth
 from trapnet.data.cutouts import cut_from_sheet, cut_out, ink
 from trapnet.data.scene import Scene
-from trapnet.data.sets import CLOSE_UPS, Labelled
+from trapnet.data.sets import CLOSE_UPS, UNSURE_LABEL, Labelled
+from trapnet.networks.species_loss import NO_CLASS
 
-NO_CLASS = -1
 _SURROUNDINGS = 2.0
 _PX_PER_MM = 5
 
@@ -41,8 +41,8 @@ def boxed_specimens(photos: Sequence[Labelled]) -> list[Specimen]:
         photo = read_photo(labelled.path, _PX_PER_MM * labelled.width_mm)
         px_per_mm = photo.pixels.shape[1] / labelled.width_mm
         darkness = ink(photo.pixels, px_per_mm)
-        for n in np.flatnonzero(~labelled.difficult):
-            box, label = labelled.boxes[n] * photo.scale, labelled.labels[n]
+        for n, box in enumerate(labelled.boxes * photo.scale):
+            label = UNSURE_LABEL if labelled.difficult[n] else labelled.labels[n]
             if sizes(box).max() < 7 * px_per_mm:
                 continue
             sprite = cut_out(photo.pixels, darkness, box, px_per_mm, 0.6 if is_moth(label) else 4)
@@ -51,6 +51,23 @@ def boxed_specimens(photos: Sequence[Labelled]) -> list[Specimen]:
             pixels = crop(photo.pixels, box, side, _SURROUNDINGS)
             specimens.append(Specimen(pixels, centred, sprite, label))
     return specimens
+
+
+def bare_patches(photos: Sequence[Labelled], rng: np.random.Generator) -> list[np.ndarray]:
+    """Squares of tray that hold no moth. The more varied a square, the likelier it is kept."""
+    patches = []
+    for labelled in photos:
+        photo = read_photo(labelled.path, _PX_PER_MM * labelled.width_mm)
+        height, width = photo.pixels.shape[:2]
+        moths = labelled.boxes[labelled.moths | labelled.difficult] * photo.scale
+        sides = rng.uniform(12, 32, (60, 1)) * width / labelled.width_mm
+        corners = rng.random((60, 2)) * ((width, height) - sides).clip(0)
+        boxes = np.hstack([corners, corners + sides])
+        free = intersections(boxes, moths).sum(1) < 0.08 * sides[:, 0] ** 2
+        squares = [photo.pixels[y1:y2, x1:x2] for x1, y1, x2, y2 in boxes[free].astype(int)]
+        spread = np.array([square.std() / (square.mean() + 1) for square in squares])
+        patches += [squares[n].copy() for n in np.flatnonzero(rng.random(len(spread)) < spread)]
+    return patches
 
 
 def close_ups(folder: Path) -> list[Specimen]:
@@ -72,7 +89,9 @@ class Portraits:
     def __init__(self, photos: Sequence[Labelled], root: Path, side: int) -> None:
         rng = np.random.default_rng(0)
         self.side = side
-        boxed = [s for s in boxed_specimens(photos) if s.label not in TARGETS]
+        everything = boxed_specimens(photos)
+        self.unsure = [s for s in everything if s.label == UNSURE_LABEL]
+        boxed = [s for s in everything if s.label not in (*TARGETS, UNSURE_LABEL)]
         self.others = [s for s in boxed if not is_moth(s.label)]
         groups: dict[str, list[Specimen]] = {}
         for n, specimen in enumerate(boxed):
@@ -86,6 +105,7 @@ class Portraits:
         self.chances = chances / chances.sum()
         insects = [s.sprite for s in self.others if s.sprite and s.label != "dirt"]
         self.composer = Composer([], insects + drawn_bycatch(len(insects) + 10, rng), [])
+        self.patches = bare_patches(photos, rng)
         self.drawn = [draw_moth(key, rng) for key in list(PATTERNS) * 10]
 
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, int, bool]:
@@ -103,23 +123,32 @@ class Portraits:
             return self._finished(self._pasted(rgba, rng), rng), NO_CLASS, True
         if kind < 0.84 and self.others:
             return self.of(self.others[rng.integers(len(self.others))], rng), NO_CLASS, False
-        if kind < 0.86:
-            bare = draw_background(rng, self.side, self.side, rng.uniform(3, 8))
-            return self._finished(bare, rng), NO_CLASS, False
+        if kind < 0.88:
+            return self._finished(self._ground(self.side, 0.7, rng), rng), NO_CLASS, False
         rgba = self.composer.posed_bycatch(rng.uniform(3, 6), rng)
         return self._finished(self._pasted(rgba, rng, heap=True), rng), NO_CLASS, False
 
     def of(self, specimen: Specimen, rng: np.random.Generator) -> np.ndarray:
         if specimen.sprite and rng.random() < 0.5:
             rgba = specimen.sprite.posed(5, rng.uniform(0, 360), rng.uniform(0.88, 1.12))
-            picture = self._pasted(relit(rgba, rng) if rng.random() < 0.5 else rgba, rng)
+            rgba = relit(rgba, rng) if rng.random() < 0.5 else rgba
+            picture = self._pasted(varied_moth(rgba, rng) if is_moth(specimen.label) else rgba, rng)
         else:
             picture = self._framed(specimen.pixels, specimen.box, rng.uniform(0, 360), rng)
         return self._finished(picture, rng)
 
+    def as_taken(self, specimen: Specimen, rng: np.random.Generator) -> np.ndarray:
+        return crop(specimen.pixels, specimen.box, self.side, MARGIN, 90 * int(rng.integers(4)))
+
+    def _ground(self, side: int, real: float, rng: np.random.Generator) -> np.ndarray:
+        if not self.patches or rng.random() > real:
+            return draw_background(rng, side, side, rng.uniform(3, 8))
+        patch = np.rot90(self.patches[rng.integers(len(self.patches))], int(rng.integers(4)))
+        return cv2.resize(patch, (side, side))
+
     def _pasted(self, rgba: np.ndarray, rng: np.random.Generator, heap: bool = False) -> np.ndarray:
         side = round(len(rgba) * 1.3)
-        scene = Scene(draw_background(rng, side, side, _PX_PER_MM))
+        scene = Scene(self._ground(side, 0.4, rng))
         for _ in range(rng.integers(1, 4) if rng.random() < (0.4 if heap else 0.25) else 0):
             angle = rng.uniform(0, 2 * np.pi)
             x, y = side * (0.5 + rng.uniform(0.3, 0.5) * np.array([np.cos(angle), np.sin(angle)]))

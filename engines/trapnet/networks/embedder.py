@@ -6,7 +6,7 @@ from torch import Tensor, nn
 from trapnet.networks.backbones import timm_model
 from trapnet.networks.blocks import Normalise
 
-CROP_PX = 112
+CROP_PX = 128
 SHAPE, TEXTURE, COLOUR = 960, 112, 3
 EMBEDDING = 224
 
@@ -29,7 +29,8 @@ class Embedder(nn.Module):
             middle = stage(middle)
             if n == 2:
                 texture = middle[:, :, 1:-1, 1:-1].mean((2, 3))
-        logs = (crops[:, :, 34:-34, 34:-34] + 4).log().mean((2, 3))
+        rim = int(crops.shape[2]) * 3 // 10
+        logs = (crops[:, :, rim:-rim, rim:-rim] + 4).log().mean((2, 3))
         colour = [logs[:, :1] - logs[:, 1:2], logs[:, 2:] - logs[:, 1:2], logs[:, 1:2] / 5]
         return torch.cat([middle.mean((2, 3)), texture, *colour], 1)
 
