@@ -20,7 +20,7 @@ from trapnet.runs import load_checkpoint
 from trapnet.tutoring import mark, train_tutor
 
 TUTOR_STEPS, MARKED_CROPS, EPOCHS = 300, 48_000, 4
-SPEC = IdentifierSpec(crop_px=CROP_PX, batch=8, moth_threshold=0.3, name_threshold=0.66)
+SPEC = IdentifierSpec(crop_px=CROP_PX, batch=8, moth_threshold=0.3, name_threshold=0.68)
 SOURCES = (
     "TipDM Cup 2022, problem A (photos and labels), through Roboflow 100 pests-2xlvx, marked "
     "CC BY 4.0; with further boxes that are model-labelled",

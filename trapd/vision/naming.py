@@ -8,7 +8,7 @@ from trapd.species import ENOUGH_EXAMPLES, UNIDENTIFIED
 from trapd.vision.examples import Examples
 
 _LENGTH_WEIGHT = 1.0
-_DECAY = 0.001
+_DECAY = 0.0003
 _SHIFT = 0.5
 _SITE_WEIGHT = 4
 _STEPS = 150
