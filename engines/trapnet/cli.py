@@ -120,7 +120,7 @@ def train(
     for loss in training.epochs():
         print(f"process {RANK}: {len(training.losses)} epochs done, loss {loss:.3f}", flush=True)
     if RANK == 0:
-        _ship(out, found, out / "bundle")
+        _ship(out, found, out / "bundle", incomplete)
 
 
 @app.command()
@@ -136,13 +136,14 @@ def export(
 ) -> None:
     """Make a bundle of a run as it stands, even an unfinished one."""
     _needs_torch()
-    _ship(run_folder, _read(data, width_mm, pairs, incomplete), out or run_folder / "bundle")
+    found = _read(data, width_mm, pairs, incomplete)
+    _ship(run_folder, found, out or run_folder / "bundle", incomplete)
 
 
-def _ship(run_folder: Path, data: LabelledSet, folder: Path) -> None:
+def _ship(run_folder: Path, data: LabelledSet, folder: Path, incomplete: bool) -> None:
     from trapnet.shipping import ship
 
-    bundle, report = ship(run_folder, data, folder)
+    bundle, report = ship(run_folder, data, folder, incomplete)
     if report:
         _show_report(report)
     print(plain(f"{bundle.id} is ready: trapctl model install {folder}"))

@@ -54,12 +54,12 @@ def with_threshold(bundle: Bundle, threshold: float) -> Bundle:
     return seal(bundle.folder, manifest.model_copy(update=changes))
 
 
-def tuned(bundle: Bundle, photos: Sequence[Labelled]) -> Bundle:
+def tuned(bundle: Bundle, photos: Sequence[Labelled], least: float = 0) -> Bundle:
     counter = Counter(bundle)
     points = curve_of([trial(counter, photo) for photo in photos]) if photos else None
     if points is None or not points.recall.any():
         return bundle
-    return with_threshold(bundle, points.best_threshold())
+    return with_threshold(bundle, max(least, points.best_threshold()))
 
 
 def examples_of(
@@ -108,14 +108,18 @@ def scored(bundle: Bundle, photos: Sequence[Labelled], folder: Path | None) -> d
     return report
 
 
-def ship(run: Path, data: LabelledSet, folder: Path) -> tuple[Bundle, dict[str, Any] | None]:
+def ship(
+    run: Path, data: LabelledSet, folder: Path, incomplete: bool
+) -> tuple[Bundle, dict[str, Any] | None]:
     """The bundle goes in `folder` with its card, and the curves beside the checkpoint."""
     moths = sum(int(photo.moths.sum()) for photo in data.train)
     source = f"{data.root.resolve().name}: {len(data.train)} photos with {moths} boxed moths"
     bundle = export_detector(run, folder, [source])
     if bundle.manifest.detector.classes == (UNIDENTIFIED,):
         bundle = with_shipped_identifier(bundle, data.train)
-    bundle = tuned(bundle, data.tune)
+    # Where unboxed things are ignored, false moths go unseen and the threshold would sink.
+    blind = incomplete and bundle.manifest.identifier
+    bundle = tuned(bundle, data.tune, open_bundle().manifest.detector.threshold if blind else 0)
     report = scored(bundle, data.val, run) if data.val else None
     bundle = seal(folder, bundle.manifest.model_copy(update={"accuracy": report or {}}))
     (folder / "README.md").write_text(reports.card(bundle, report), "utf-8")

@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import replace
@@ -172,6 +173,14 @@ def test_a_fine_tune_ends_with_a_bundle_its_card_and_its_curves(voc, tmp_path, s
     report = json.loads(trapnet("evaluate", voc, "--model", run / "bundle", "--json", cwd=tmp_path))
     assert report["species"]["armyworm"]["recall"]["value"] > 0.8
     assert "fine-tune@" in site.trapctl("model", "install", run / "bundle").stdout
+
+
+def test_a_threshold_does_not_sink_below_its_floor(voc, tmp_path):
+    bundle = open_bundle(shutil.copytree(open_bundle().folder, tmp_path / "bundle"))
+    photos = read_set(voc, 400).tune
+    free, held = (shipping.tuned(bundle, photos, least).manifest for least in (0, 0.9))
+    assert free.detector.threshold < 0.9
+    assert (held.detector.threshold, held.identifier.moth_threshold) == (0.9, 0.9)
 
 
 def test_compare_writes_a_table_and_a_plot(voc, tmp_path):
