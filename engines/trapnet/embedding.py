@@ -8,7 +8,7 @@ import torch
 from timm.optim import create_optimizer_v2
 from timm.utils import ModelEmaV3
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits, cosine_similarity
+from torch.nn.functional import cosine_similarity
 
 from trapnet.data.portraits import Portraits
 from trapnet.networks.embedder import COLOUR, EMBEDDING, SHAPE, Embedder
@@ -16,7 +16,7 @@ from trapnet.networks.species_loss import SpeciesLoss
 from trapnet.networks.tutor import TUTOR_EMBEDDING
 from trapnet.runs import load_checkpoint, save_checkpoint
 from trapnet.training import DEVICE, as_batch, progress_bar, rate_share
-from trapnet.tutoring import Marked, smoothed
+from trapnet.tutoring import Marked, gate_loss
 from trapnet.whitening import features_by_species, whitening
 
 CHECKPOINT = "embedder.pt"
@@ -37,9 +37,8 @@ class _Pupil(nn.Module):
     def forward(self, crops: Tensor, classes: Tensor, moths: Tensor, wanted: Tensor) -> Tensor:
         features = self.embedder.features(crops)[:, :SHAPE]
         unlike = 1 - cosine_similarity(self.imitate(features), wanted).mean()
-        logits = self.embedder.is_moth(features)[:, 0]
-        gate = binary_cross_entropy_with_logits(logits, smoothed(moths))
-        loss: Tensor = 10 * unlike + 2 * gate + 0.15 * self.naming(features, classes)
+        gate = gate_loss(self.embedder.is_moth(features), moths)
+        loss: Tensor = 10 * unlike + gate + 0.15 * self.naming(features, classes)
         return loss
 
 

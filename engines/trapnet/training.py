@@ -59,8 +59,7 @@ class _Epoch(Dataset[list[Scene]]):
         rng = np.random.default_rng([*self.seed, index])
         side, batch = self.stage.side, self.stage.batch
         scenes = [self.samples.draw(side, rng) for _ in range(batch)]
-        # A network that only ever saw small pictures, with an edge in sight of every cell, goes
-        # wrong in the middle of a large tile.
+        # In a small picture every cell has an edge in sight, unlike those of the tile that ships.
         if index % 2 and batch % 4 == 0 and 2 * side <= min(self.samples.recipe.input_size):
             return [joined(scenes[n : n + 4]) for n in range(0, batch, 4)]
         return scenes

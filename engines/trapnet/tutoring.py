@@ -8,8 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, normalize
 
-from trapnet.data.portraits import Portraits
-from trapnet.networks.species_loss import NO_CLASS, SpeciesLoss
+from trapnet.data.portraits import NO_CLASS, Portraits
+from trapnet.networks.species_loss import SpeciesLoss
 from trapnet.networks.tutor import FEATURES, TUTOR_EMBEDDING, Tutor
 from trapnet.training import DEVICE, as_batch, progress_bar, rate_share
 from trapnet.whitening import features_by_species, whitening
@@ -43,8 +43,7 @@ def train_tutor(portraits: Portraits, steps: int, pretrained: bool = True) -> Tu
             heads["lr"] = _HEAD_RATE * rate_share(step / steps)
             body["lr"] = _BODY_RATE * rate_share(step / steps) * min(1, step / _WARM_STEPS)
             features = tutor.features(as_batch(list(crops)))
-            gate = binary_cross_entropy_with_logits(tutor.is_moth(features)[:, 0], smoothed(moths))
-            loss = naming(features, classes) + 2 * gate
+            loss = naming(features, classes) + gate_loss(tutor.is_moth(features), moths)
             optimiser.zero_grad()
             loss.backward()
             torch.nn.utils.clip_grad_norm_(tutor.parameters(), 3)
@@ -57,8 +56,8 @@ def train_tutor(portraits: Portraits, steps: int, pretrained: bool = True) -> Tu
     return tutor
 
 
-def smoothed(moths: Tensor) -> Tensor:
-    return 0.01 + 0.98 * moths
+def gate_loss(logits: Tensor, moths: Tensor) -> Tensor:
+    return 2 * binary_cross_entropy_with_logits(logits[:, 0], 0.01 + 0.98 * moths)
 
 
 @torch.no_grad()

@@ -65,3 +65,20 @@ def test_a_bare_patch_holds_no_moth(voc):
     rng = np.random.default_rng(0)
     covered = photo.plus(np.array([0, 0, *photo.size]), ["unsure"])
     assert (len(bare_patches([photo] * 3, rng)) > 0, bare_patches([covered], rng)) == (True, [])
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_boxes_follow_their_moths_through_crops_and_mosaics(seed):
+    pixels, rng = np.zeros((150, 200, 3), np.uint8), np.random.default_rng(seed)
+    pixels[40:70, 60:110] = 255
+    scene = Scene(pixels, np.array([[60, 40, 110, 70]], np.float32), np.array([0]))
+    for made in (
+        random_crop(scene, 96, 128, 0.8, rng),
+        mosaic([scene] * 4, 192, [0.6, 1, 1, 1.4], rng),
+    ):
+        for x1, y1, x2, y2 in made.boxes.round().astype(int):
+            assert made.pixels[y1:y2, x1:x2].mean() > 215
+        assert set(made.classes) <= {0, UNSURE}
+        assert (made.pixels[..., 0] > 127).sum() <= 1.1 * np.prod(
+            made.boxes[:, 2:] - made.boxes[:, :2], 1
+        ).sum() + 400

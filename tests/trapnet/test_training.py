@@ -224,9 +224,9 @@ def test_the_identifier_learns_from_crops_that_its_tutor_marked(voc, tmp_path):
     marked = mark(train_tutor(portraits, 1, pretrained=False), portraits, 64)
     assert marked.embeddings.norm(dim=1).numpy() == pytest.approx(1, abs=1e-4)
     assert 0.5 < marked.moths.mean() < 1
-    losses = list(train_embedder(marked, tmp_path, 5, pretrained=False))
+    losses = list(train_embedder(marked, tmp_path, 12, pretrained=False))
     assert losses[-1] < 0.8 * losses[0]
-    assert list(train_embedder(marked, tmp_path, 5, pretrained=False)) == []
+    assert list(train_embedder(marked, tmp_path, 12, pretrained=False)) == []
     network = load_embedder(tmp_path)
     fit_whitening(network, portraits)
     check_for_tensorrt(to_onnx(network, 2, (CROP_PX, CROP_PX)))

@@ -12,6 +12,11 @@ def _curve(gamma: float, gains: np.ndarray, floor: float = 0) -> np.ndarray:
     return (floor + _LEVELS**gamma * gains * (255 - floor)).clip(0, 255).astype(np.uint8)[None]
 
 
+def _pushed_from(other: np.ndarray, picture: np.ndarray, amount: float) -> np.ndarray:
+    """Away from a blurred copy, this sharpens."""
+    return cv2.addWeighted(picture, 1 + amount, other, -amount, 0)
+
+
 def relit(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The same insect under another lamp."""
     table = np.empty((1, 256, 4), np.uint8)
@@ -25,8 +30,7 @@ def relit(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 def crisper(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Bolder markings. The real dead moths here are all soft, so crispness would mean by-catch."""
     soft = cv2.GaussianBlur(rgba, (0, 0), max(0.6, len(rgba) * rng.uniform(0.01, 0.05)))
-    amount = rng.uniform(0.7, 3)
-    bold = cv2.addWeighted(rgba, 1 + amount, soft, -amount, 0)
+    bold = _pushed_from(soft, rgba, rng.uniform(0.7, 3))
     inside = soft[..., 3:] > 215
     return np.dstack([np.where(inside, bold, rgba)[..., :3], rgba[..., 3]])
 
@@ -55,11 +59,10 @@ def rephotographed(picture: np.ndarray, rng: np.random.Generator, cast: float = 
     picture = cv2.addWeighted(picture, saturation, grey, 1 - saturation, 0)
     if rng.random() < 0.25:  # many cameras raise local contrast, which darkens small things
         wide = cv2.blur(picture, (int(rng.integers(5, 24)),) * 2)
-        amount = rng.uniform(0.2, 0.8)
-        picture = cv2.addWeighted(picture, 1 + amount, wide, -amount, 0)
+        picture = _pushed_from(wide, picture, rng.uniform(0.2, 0.8))
     soft = cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.5, 1.4))
     sharpen = rng.choice([-1, 0, 0, rng.uniform(0.3, 1.2), rng.uniform(0.8, 2)])
-    picture = cv2.addWeighted(picture, 1 + sharpen, soft, -sharpen, 0)
+    picture = _pushed_from(soft, picture, sharpen)
     if rng.random() < 0.3:
         noise = rng.standard_normal((*picture.shape[:2], 1), "f4") * rng.uniform(1, 6)
         picture = (picture + noise).clip(0, 255).astype(np.uint8)

@@ -19,8 +19,8 @@ from trapnet.data.compose import Composer, drawn_bycatch, varied_moth
 from trapnet.data.cutouts import cut_from_sheet, cut_out, ink
 from trapnet.data.scene import Scene
 from trapnet.data.sets import CLOSE_UPS, UNSURE_LABEL, Labelled
-from trapnet.networks.species_loss import NO_CLASS
 
+NO_CLASS = -1
 _SURROUNDINGS = 2.0
 _PX_PER_MM = 5
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, normalize
 
-NO_CLASS = -1
+from trapnet.data.portraits import NO_CLASS
 
 
 class SpeciesLoss(nn.Module):
