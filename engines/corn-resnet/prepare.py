@@ -23,6 +23,8 @@ WIDTHS_MM = {
     "light-table": 330,
     "round-tray": 500,
     "yellow-cards": 135,
+    "grey-dish": 430,
+    "empty-liners": 250,
 }
 _HEAP_MM = 45  # the moths in larger heaps have labels, so the rest of a heap is background
 # There is no corn borer in the data. This straw-yellow moth of its family stands in.
