@@ -44,6 +44,6 @@ def _findings(moths: int) -> Findings:
     chance = random.Random(0)
     places = [(chance.uniform(0, 1900), chance.uniform(0, 1400)) for _ in range(moths)]
     found = [Moth(box=(x, y, x + 90, y + 90), species=TARGETS[0], score=0.9) for x, y in places]
-    count = Count(moths=tuple(found), model="corn-dino", runtime="onnx", species=TARGETS)
+    count = Count(moths=tuple(found), model="corn-resnet", runtime="onnx", species=TARGETS)
     size = {"width": 2000, "height": 1500, "width_mm": 400}
     return Findings(revision=1, end=None, nights=2, **size, start=PeriodStart(), count=count)

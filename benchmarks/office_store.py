@@ -78,7 +78,7 @@ def _readings(
             for revision in (1, 2) if chance.random() < 0.05 else (1,):
                 number += 1
                 place = number, trap_id(trap), own, revision, (days - 1 - age) // 2 + 1, 1, str(day)
-                rest = None, None, "", "", "gap" * is_gap, "corn-dino", "onnx", False
+                rest = None, None, "", "", "gap" * is_gap, "corn-resnet", "onnx", False
                 moths = [size * flight[(age + _phase(trap, n)) % _FLIGHT_DAYS] for n in range(5)]
                 species = [
                     (number, n, key, None if is_gap else round(moths[n]), None, None)
@@ -127,7 +127,7 @@ def _status(chance: random.Random, trap: int, today: date) -> Status:
         latitude=34.5 + chance.random() / 2,
         longitude=113.4 + chance.random() / 1.5,
         version="0.1.0",
-        model="corn-dino",
+        model="corn-resnet",
         battery_volts=12.6,
         free_mb=20_000,
         lures=[{"species": species, "expires": expires} for species in TARGETS],

@@ -19,7 +19,9 @@ import numpy as np
 import simplejpeg
 
 from trapd.files import write_whole
+from trapd.species import total_of
 from trapd.storage.bundles import ENGINES
+from trapd.tasks.worker.counting import count_photo
 from trapd.tasks.worker.model import Model
 from trapd.vision.bundle import open_bundle
 from trapd.vision.counter import Counter
@@ -55,19 +57,31 @@ def median_ms(*jobs: Callable[[], object], times: int = 5) -> list[float]:
     return [1000 * statistics.median(own[1:]) for own in taken]
 
 
-def floor_of(counter: Counter, photo: Path) -> Callable[[], object]:
+def parts_of(counter: Counter, photo: Path) -> dict[str, Callable[[], object]]:
     """The decode, and the very network calls that counting this photo makes."""
-    calls, embedder = [], counter.embedder
-    networks = counter.detector, embedder.network
+    embedder = counter.embedder
+    detector, identifier, tiles, batches = counter.detector, embedder.network, [], []
 
-    def noting(network):
-        return lambda batch: (calls.append((network, batch)), network(batch))[1]
+    def noting(network, calls):
+        return lambda batch: (calls.append(batch), network(batch))[1]
 
-    counter.detector, embedder.network = map(noting, networks)
+    counter.detector, embedder.network = noting(detector, tiles), noting(identifier, batches)
     decode = functools.partial(read_photo, photo, counter.enough_width(400))
-    counter.count(decode(), 400)
-    counter.detector, embedder.network = networks
-    return lambda: [decode(), *(network(batch) for network, batch in calls)]
+    counter.examine(decode(), 400)
+    counter.detector, embedder.network = detector, identifier
+    return {
+        "the decode": decode,
+        "the detector": lambda: list(map(detector, tiles)),
+        "the identifier": lambda: list(map(identifier, batches)),
+    }
+
+
+def peak_mb(command: list) -> float:
+    process, peak = subprocess.Popen(command, stdout=subprocess.DEVNULL), 0.0
+    while process.poll() is None:
+        peak = max(peak, family_mb(process.pid))
+        time.sleep(0.005)
+    return peak
 
 
 def family_mb(pid: int) -> float:
@@ -107,11 +121,7 @@ def whole_trap(folder: Path, photos: list[bytes]) -> None:
     capture = [BIN / "trapctl", *config, "capture-now"]
     (cold,) = median_ms(lambda: subprocess.run(capture, check=True, capture_output=True), times=3)
     print(f"capture-now from cold, less the pulse    {cold / 1000 - PULSE_SECONDS:7.2f} s")
-    process, peak = subprocess.Popen(capture, stdout=subprocess.DEVNULL), 0.0
-    while process.poll() is None:
-        peak = max(peak, family_mb(process.pid))
-        time.sleep(0.005)
-    print(f"its peak memory, with the child          {peak:7.0f} MB")
+    print(f"its peak memory, with the child          {peak_mb(capture):7.0f} MB")
     daemon = subprocess.Popen([BIN / "trapd", *config], stderr=subprocess.DEVNULL)
     time.sleep(20)
     before = cpu_seconds(daemon.pid)
@@ -149,26 +159,29 @@ def main() -> None:
             from trapd.vision.runtimes.tensorrt import open_gpu
 
             EngineCache(folder / ENGINES, bundle, open_gpu()).build(print)
-        counter = Model(bundle, folder / ENGINES, None).run(lambda loaded: loaded)
+        model = Model(bundle, folder / ENGINES, None)
+        counter = model.run(lambda loaded: loaded)
         few, many = folder / "60.jpg", folder / "600.jpg"
         few.write_bytes(tray(60))
         many.write_bytes(tray(600))
 
         def count(photo: Path) -> int:
-            return len(counter.count(read_photo(photo, counter.enough_width(400)), 400).moths())
+            return total_of(count_photo(model, photo.read_bytes(), 400).count.moths)
 
-        ours, floor = median_ms(lambda: count(few), floor_of(counter, few))
+        parts = parts_of(counter, few)
+        ours, *shares = median_ms(lambda: count(few), *parts.values(), times=9)
         (crowded,) = median_ms(lambda: count(many), times=2)
         print(f"{counter.model} on {counter.runtime}, {len(os.sched_getaffinity(0))} cores")
-        print(f"60 moths, finding and naming             {ours:7.0f} ms ({count(few)} found)")
-        print(
-            f"the decode and the bare networks         {floor:7.0f} ms "
-            f"(ours is {ours / floor:.2f} times)"
-        )
+        print(f"60 moths: checking, finding and naming   {ours:7.0f} ms ({count(few)} counted)")
+        for name, taken in zip(parts, shares, strict=True):
+            print(f"  of which {name:<30}{taken:7.0f} ms")
         print(
             f"600 moths                                {crowded:7.0f} ms "
-            f"({crowded / ours:.1f} times, {count(many)} found)"
+            f"({crowded / ours:.1f} times, {count(many)} counted)"
         )
+        for photo in (few, many):
+            peak = peak_mb([BIN / "trapctl", "count", photo, "--width-mm", "400"])
+            print(f"{f'peak memory of `count`, {photo.stem} moths':<41}{peak:7.0f} MB")
         if peers:
             command = [Path(peers).absolute(), Path(__file__).resolve().with_name("peers.py"), few]
             timed = json.loads(subprocess.check_output(command, cwd=folder).splitlines()[-1])

@@ -61,6 +61,7 @@ class Moth(Record):
     Within its capture a moth keeps its `id` through corrections and recounts. One that is not
     `sure` is counted, but lies so near the threshold that the lower bound leaves it out.
     It has `arrived` if the trap has seen its place without it. If not, it may be a fixture.
+    In a heap, so many more moths are estimated to lie `buried` under it. They count as it does.
     """
 
     id: str = ""
@@ -72,6 +73,7 @@ class Moth(Record):
     new: bool = True
     arrived: bool = True
     reviewed: bool = False
+    buried: int = 0
 
     def model_post_init(self, _: Any) -> None:
         if not self.id:
@@ -85,8 +87,8 @@ class Count(Record):
     """What the model saw in one photo.
 
     `doubtful` finds are under the threshold, and may be moths. `fixtures` were not counted, since
-    the clean tray shows them. `hidden` is how many more moths may lie in insect matter that no box
-    explains. An `uncertain` count is one that the model cannot vouch for.
+    the clean tray shows them. `hidden` is how many more moths there may be, that have no box and
+    are not counted. An `uncertain` count is one that the model cannot vouch for.
     """
 
     moths: tuple[Moth, ...]

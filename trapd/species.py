@@ -164,7 +164,14 @@ def unless_targets(keys: Iterable[str]) -> tuple[str, ...]:
     return () if species == TARGETS else species
 
 
+def total_of(moths: Iterable[Moth]) -> int:
+    """With the buried ones, and without what is no moth."""
+    return sum(1 + moth.buried for moth in moths if moth.species != NOT_A_MOTH)
+
+
 def tally(moths: Iterable[Moth], species: Iterable[str]) -> dict[str, int]:
     """Every species that the model can name has a count, even of zero."""
-    found = Counter(moth.species for moth in moths)
+    found: Counter[str] = Counter()
+    for moth in moths:
+        found[moth.species] += 1 + moth.buried
     return {key: found[key] for key in count_keys([*species, *found, UNIDENTIFIED])}

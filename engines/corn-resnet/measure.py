@@ -54,11 +54,17 @@ def composed(counter: Counter, sets: Path) -> Figures:
     trays = Trays(_val(sets), list(filter(None, others)))
     false = [len(counter.count(Photo.of(trays.with_bycatch(n % 2)), WIDTH_MM)) for n in range(6)]
     heaps = []
-    for count, across_mm in ((20, 60), (48, 120), (96, 120), (200, 200)):
+    for count, across_mm in ((20, 60), (50, 80), (50, 120), (100, 120), (100, 160), (200, 200)):
         found = counter.examine(Photo.of(trays.with_heap(count, across_mm)), WIDTH_MM)
         bounds = bounds_of(found.counted.moths(), len(found.doubtful), found.hidden)
         heaps.append(
-            {"moths": count, "across_mm": across_mm, "count": len(found.counted), "bounds": bounds}
+            {
+                "moths": count,
+                "across_mm": across_mm,
+                "boxes": len(found.counted),
+                "count": found.counted.total,
+                "bounds": bounds,
+            }
         )
     return {"false_moths_among_40_other_insects": false, "heaps": heaps}
 

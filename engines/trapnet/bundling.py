@@ -15,6 +15,7 @@ from trapd.vision.bundle import (
     IDENTIFIER,
     TRIAL,
     Bundle,
+    Calibration,
     DetectorSpec,
     Geometry,
     IdentifierSpec,
@@ -26,47 +27,85 @@ from trapd.vision.counter import Counter
 from trapd.vision.examples import Examples
 from trapd.vision.runtimes.trial import make_trial
 from trapnet import plots, reports
+from trapnet.data.samples import Samples
 from trapnet.data.sets import Labelled, LabelledSet
 from trapnet.evaluation import curve_of, scored, trials_of
 from trapnet.export import read_network, to_onnx, write_networks
+from trapnet.recipe import Recipe
 from trapnet.runs import CHECKPOINT, load_checkpoint, load_detector
 from trapnet.specimens import specimens
 
-_WORTH_A_LOOK = 0.15  # the detector's score from which the identifier sees a find
+_WORTH_A_LOOK = 0.2  # the detector's score from which the identifier sees a find
+_TILES, _PICTURE_PX = 3, 224
 
 
 class Naming(NamedTuple):
-    """An identifier, and what its names are fitted to."""
+    """An identifier, what its names are fitted to, and how its judgement is weighed."""
 
     spec: IdentifierSpec
     network: onnx.ModelProto
     examples: Examples
+    calibration: Calibration
 
 
 def export_bundle(
     run: Path,
     folder: Path,
+    photos: Sequence[Labelled] = (),
     naming: Naming | None = None,
     learned_from: Sequence[str] = (),
-    input_size: tuple[int, int] | None = None,
+    recipe: Recipe | None = None,
 ) -> Bundle:
-    detector, recipe, classes = load_detector(run)
-    recipe = recipe.but(input_size=input_size or recipe.input_size)
+    """With `photos` to measure its ranges on, a centres detector gets a twin in 8 bits.
+
+    `recipe` takes the place of the run's, and may differ in its name, tiles and suppression.
+    """
+    detector, own, classes = load_detector(run)
+    recipe = recipe or own
+    is_centres = recipe.network.head == "centres"
     networks = {DETECTOR: to_onnx(detector, 1, recipe.input_size)}
-    write_networks(folder, networks | ({IDENTIFIER: naming.network} if naming else {}))
+    networks |= {IDENTIFIER: naming.network} if naming else {}
+    write_networks(folder, networks, _tiles(photos, recipe) if photos and is_centres else [])
     if naming:
         (folder / EXAMPLES).write_bytes(naming.examples.to_bytes())
     shared = recipe.model_dump(include={*Geometry.model_fields, "suppression"})
     threshold = _WORTH_A_LOOK if naming else 0.4
     manifest = Manifest(
         name=recipe.name,
-        detector=DetectorSpec(**shared, classes=tuple(classes), threshold=threshold),
+        detector=DetectorSpec(
+            **shared, classes=tuple(classes), threshold=threshold, sees_heaps=is_centres
+        ),
         identifier=naming.spec if naming else None,
+        calibration=naming.calibration if naming else Calibration(),
         network=recipe.network.model_dump(exclude_defaults=True),
         learned_from=tuple(learned_from),
     )
     (folder / TRIAL).write_bytes(make_trial(seal(folder, manifest)))
     return seal(folder, manifest)
+
+
+def _tiles(photos: Sequence[Labelled], recipe: Recipe) -> list[np.ndarray]:
+    """Inputs for the detector, each filled with parts of the photos under other lamps."""
+    samples, rng = (
+        Samples(photos, recipe.but(pictures={"composed": 0}), Path()),
+        np.random.default_rng(0),
+    )
+    width, height = recipe.input_size
+
+    def row() -> np.ndarray:
+        return np.hstack(
+            [samples.draw(_PICTURE_PX, rng).pixels for _ in range(0, width, _PICTURE_PX)]
+        )
+
+    return [
+        np.vstack([row() for _ in range(0, height, _PICTURE_PX)])[:height, :width]
+        for _ in range(_TILES)
+    ]
+
+
+def with_calibration(bundle: Bundle, calibration: Calibration, threshold: float) -> Bundle:
+    manifest = bundle.manifest.model_copy(update={"calibration": calibration})
+    return with_threshold(Bundle(bundle.folder, manifest), threshold)
 
 
 def with_threshold(bundle: Bundle, threshold: float) -> Bundle:
@@ -98,7 +137,7 @@ def shipped_naming(photos: Sequence[Labelled]) -> Naming:
     species = {*TARGETS, *(key for key, count in common if count >= ENOUGH_EXAMPLES)}
     examples = [shipped.shipped, *specimens(photos, shipped.embedder.views, species)]
     network = read_network(shipped.bundle.network(IDENTIFIER))
-    return Naming(shipped.embedder.spec, network, Examples.joined(examples))
+    return Naming(shipped.embedder.spec, network, Examples.joined(examples), shipped.calibration)
 
 
 def make_bundle(
@@ -113,11 +152,11 @@ def make_bundle(
     shipped, state = open_bundle().manifest, load_checkpoint(run / CHECKPOINT)
     if state["recipe"]["finds"] == "moths":
         naming = shipped_naming(data.train)
-        bundle = export_bundle(run, folder, naming, [source, *shipped.learned_from])
+        bundle = export_bundle(run, folder, data.train, naming, [source, *shipped.learned_from])
         # Where unboxed things are ignored, false moths go unseen and the threshold would sink.
         least = naming.spec.moth_threshold if incomplete else 0
     else:
-        bundle, least = export_bundle(run, folder, None, [source]), 0
+        bundle, least = export_bundle(run, folder, data.train, None, [source]), 0
     bundle = tuned(bundle, data.tune, least)
     report = scored(bundle, data.val, run, start) if data.val else None
     bundle = seal(folder, bundle.manifest.model_copy(update={"accuracy": report or {}}))

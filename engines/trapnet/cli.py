@@ -12,7 +12,7 @@ from trapd.config import DEFAULT_WIDTH_MM, WIDTHS_MM
 from trapd.errors import TrapError, UsageError
 from trapd.species import display_name
 from trapd.vision.bundle import Bundle, open_bundle
-from trapnet.data.sets import LabelledSet, leaving_out, read_set, read_traps
+from trapnet.data.sets import LabelledSet, folds_of, leaving_out, read_set, read_traps, traps_named
 from trapnet.recipe import load_recipe
 
 if TYPE_CHECKING:
@@ -273,8 +273,6 @@ def compare(
     from trapnet.claims import CLAIMS
 
     systems = [load_recipe(name) for name in recipes or comparison.PUBLISHED]
-    if any(system.network.backbone == "dinov2" for system in systems):
-        raise UsageError("compare is for the YOLO recipes; score corn-dino with leave-one-out")
     if side % 32:
         raise UsageError("--side must be a multiple of 32")
     found = _read(data, width_mm, pairs, incomplete, leave_out)
@@ -301,7 +299,11 @@ def leave_one_out(
     sets: Annotated[
         Path, typer.Argument(exists=True, file_okay=False, help="A labelled folder for each trap.")
     ],
-    recipe: Annotated[str, typer.Option(help="A name or a YAML file.")] = "corn-dino",
+    recipe: Annotated[str, typer.Option(help="A name or a YAML file.")] = "corn-resnet",
+    together: Annotated[
+        list[str] | None, typer.Option(help="Traps to leave out together, such as a,b. Repeat it.")
+    ] = None,
+    pheromone: Annotated[str, typer.Option(help="Traps that get a mean of their own: a,b.")] = "",
     out: Annotated[Path | None, typer.Option(help="Default: runs/<recipe>.")] = None,
     width_mm: WidthMm = DEFAULT_WIDTH_MM,
     epochs: Epochs = None,
@@ -314,9 +316,11 @@ def leave_one_out(
 
     chosen = load_recipe(recipe).lasting(epochs) if epochs else load_recipe(recipe)
     out = out or Path("runs") / chosen.name
-    report = scoring.leave_one_out(Traps(read_traps(sets, width_mm), sets, chosen, out, pretrained))
+    found = read_traps(sets, width_mm)
+    folds, baited = folds_of(found, together or ()), traps_named(found, pheromone)
+    report = scoring.leave_one_out(Traps(found, folds, sets, chosen, out, pretrained))
     (out / "report.json").write_text(json.dumps(report, indent=2) + "\n", "utf-8")
-    show(table(scoring.COLUMNS, scoring.rows_of(report)))
+    show(table(scoring.COLUMNS, scoring.rows_of(report, baited)))
     print(plain(f"Every figure is in {out / 'report.json'}"))
 
 

@@ -2,7 +2,6 @@
 
 import copy
 import functools
-import hashlib
 import json
 import statistics
 import time
@@ -15,7 +14,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from trapd.files import write_whole
-from trapd.vision.bundle import Bundle, Suppression, open_bundle, seal
+from trapd.vision.bundle import Bundle, open_bundle, seal
 from trapd.vision.counter import Counter
 from trapd.vision.runtimes import as_input
 from trapnet import bundling
@@ -26,7 +25,7 @@ from trapnet.evaluation import scored
 from trapnet.networks.backbones import PRETRAINED, NoWeightsError, timm_model
 from trapnet.recipe import Recipe, Stage
 from trapnet.reports import ANY_MOTH, markdown
-from trapnet.runs import CHECKPOINT, load_detector
+from trapnet.runs import CHECKPOINT, digest_of, load_detector
 from trapnet.training import SAVE_SECONDS, Training
 
 PUBLISHED = tuple(CLAIMS)
@@ -104,9 +103,9 @@ class Comparison:
         recipe = self.budget.applied(system)
         photos = [[photo.path.name for photo in part] for part in (self.data.train, self.data.tune)]
         trained = recipe.model_dump(exclude={"name", "suppression"}), photos
-        run = self.out / f"{recipe.network.backbone}-{_digest(trained)}-{seed}"
+        run = self.out / f"{recipe.network.backbone}-{digest_of(trained)}-{seed}"
         scoring = recipe.suppression.model_dump(), [photo.path.name for photo in self.data.val]
-        path = run / f"figures-{_digest(scoring)}.json"
+        path = run / f"figures-{digest_of(scoring)}.json"
         if not path.exists():
             bundle = self._bundle(recipe, run, seed)
             spec = bundle.manifest.detector.model_copy(update={"suppression": recipe.suppression})
@@ -124,13 +123,14 @@ class Comparison:
         print(f"Training {run.name}, for {recipe.name}.", flush=True)
         self._samples = self._samples or Samples(self.data.train, recipe, self.data.root)
         samples = copy.copy(self._samples)  # which shares the decoded photos
-        samples.recipe = recipe.but(name=recipe.network.backbone, suppression=Suppression())
+        samples.recipe = recipe.for_training()
         begun = (run / CHECKPOINT).exists()
         training = Training(samples, run, recipe.network.whole_backbone, resume=begun, seed=seed)
         list(training.epochs(SAVE_SECONDS))
         # A tile is no larger than a training picture. Far from any edge of a plain, bright tray,
         # YOLOv7's coarse layers would meet what they never have, and find moths everywhere.
-        return bundling.export_bundle(run, run / "bundle", input_size=(self.budget.side,) * 2)
+        small = samples.recipe.but(input_size=(self.budget.side,) * 2)
+        return bundling.export_bundle(run, run / "bundle", recipe=small)
 
     def rows(self) -> list[list[Any]]:
         return [
@@ -164,10 +164,6 @@ class Comparison:
         axes.set_title(str(self.budget), fontsize=9)
         axes.legend()
         figure.savefig(self.out / "comparison.png", dpi=130)
-
-
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:8]
 
 
 def _spread(values: Sequence[float], shape: str) -> str:

@@ -16,7 +16,7 @@ from trapd.vision.photo import Photo, read_photo
 from trapd.vision.sightings import Sightings
 from trapnet.data.sets import Labelled
 from trapnet.reports import ANY_MOTH
-from trapnet.scoring import FALSE, IGNORED, MATCHES_AT, Curve, curve, match, share
+from trapnet.scoring import FALSE, IGNORED, MATCHES_AT, Curve, count_error, curve, match, share
 
 _LOWEST_SCORE = 0.05
 
@@ -32,8 +32,8 @@ class Trial(NamedTuple):
 def trial(counter: Counter, truth: Labelled, photo: Photo | None = None) -> Trial:
     photo = photo or read_photo(truth.path, counter.enough_width(truth.width_mm))
     leniency = max(1, counter.threshold / _LOWEST_SCORE) if counter.embedder is None else 1
-    found = counter.scored(counter.candidates(photo, truth.width_mm, leniency=leniency))
-    return Trial(truth, found[found.scores >= counter.threshold], found)
+    seen = counter.candidates(photo, truth.width_mm, leniency=leniency)
+    return Trial(truth, counter.judge(seen).counted, counter.scored(seen))
 
 
 def trials_of(counter: Counter, photos: Sequence[Labelled]) -> list[Trial]:
@@ -72,20 +72,20 @@ def curve_of(trials: Sequence[Trial], key: str = ANY_MOTH, species: Sequence[str
 def figures_of(
     trials: Sequence[Trial], key: str = ANY_MOTH, species: Sequence[str] = ()
 ) -> dict[str, Any]:
-    _, matches, truths = zip(
+    found, matches, truths = zip(
         *(_matched(t.truth, t.counted, key, species) for t in trials), strict=True
     )
     hits = int(sum((one >= 0).sum() for one in matches))
-    counts, total = np.array([(one != IGNORED).sum() for one in matches]), sum(truths)
-    errors = counts - np.array(truths)
+    finds, total = int(sum((one != IGNORED).sum() for one in matches)), sum(truths)
+    counts = [one[own != IGNORED].total for one, own in zip(found, matches, strict=True)]
     return {
         "moths": total,
         "ap": round(curve_of(trials, key, species).average_precision, 3) if total else None,
-        "precision": share(hits, int(counts.sum())),
+        "precision": share(hits, finds),
         "recall": share(hits, total),
-        "f1": round(2 * hits / int(counts.sum() + total), 3) if total else None,
-        "count_error": round(float(np.abs(errors).sum() / total), 3) if total else None,
-        "count_bias": round(float(errors.sum() / total), 3) if total else None,
+        "f1": round(2 * hits / (finds + total), 3) if total else None,
+        "count_error": count_error(counts, truths),
+        "count_bias": round(sum(counts) / total - 1, 3) if total else None,
     }
 
 

@@ -2,10 +2,8 @@
 
 import copy
 import io
-import logging
-import tempfile
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +11,6 @@ import onnx
 import torch
 from onnx import numpy_helper
 from onnx.external_data_helper import set_external_data
-from onnxruntime.quantization import quantize_dynamic
 from torch import nn
 
 from trapd.errors import TrapError
@@ -21,6 +18,7 @@ from trapd.vision.bundle import COMMON_WEIGHTS, WEIGHTS, for_cpu
 from trapd.vision.runtimes import Network, as_input
 from trapd.vision.runtimes.onnx import onnx_network
 from trapd.vision.synthetic.tray import trial_tray
+from trapnet.eight_bits import with_8_bit_convolutions, with_8_bit_products
 
 OPSET = 17  # the highest that TensorRT 8.5 parses
 _LARGE = 100_000  # a matrix of more values is stored in fewer bits
@@ -53,26 +51,8 @@ def to_onnx(network: nn.Module, batch: int, size: tuple[int, int]) -> onnx.Model
     return model
 
 
-def in_8_bits(model: onnx.ModelProto) -> onnx.ModelProto:
-    """The large matrix products in whole numbers, which a CPU works out three times as fast."""
-    large = {tensor.name for tensor in _large_matrices(model)}
-    products = [n.name for n in model.graph.node if n.op_type == "MatMul" and n.input[1] in large]
-    logging.disable(logging.WARNING)
-    try:
-        with tempfile.TemporaryDirectory() as scratch:
-            path = Path(scratch) / "model.onnx"
-            # With the full range of weights, sums overflow on processors that lack VNNI.
-            quantize_dynamic(
-                copy.deepcopy(model),
-                path,
-                ["MatMul"],
-                per_channel=True,
-                reduce_range=True,
-                nodes_to_quantize=products,
-            )
-            return onnx.load(path)
-    finally:
-        logging.disable(logging.NOTSET)
+def in_8_bits(transformer: onnx.ModelProto) -> onnx.ModelProto:
+    return with_8_bit_products(transformer, {t.name for t in _large_matrices(transformer)})
 
 
 def fast_network(network: nn.Module, batch: int, size: tuple[int, int]) -> Network:
@@ -80,20 +60,29 @@ def fast_network(network: nn.Module, batch: int, size: tuple[int, int]) -> Netwo
     return onnx_network(in_8_bits(to_onnx(network, batch, size)).SerializeToString())
 
 
-def write_networks(folder: Path, models: Mapping[str, onnx.ModelProto]) -> None:
-    """A transformer is written twice, for TensorRT and for the CPU."""
+def write_networks(
+    folder: Path, models: Mapping[str, onnx.ModelProto], tiles: Sequence[np.ndarray] = ()
+) -> None:
+    """Each is written for TensorRT, and in 8 bits for the CPU.
+
+    A convolutional one needs `tiles` for that. Without them, the CPU runs it in 32 bits.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     for stale in [*folder.glob("*.onnx"), *folder.glob("*.bin")]:
         stale.unlink()
-    fast = {for_cpu(name): in_8_bits(m) for name, m in models.items() if _large_matrices(m)}
     files: dict[str, dict[bytes, int]] = {}
-    exact = {name: _in_16_bits(model) for name, model in models.items()}
-    for name, model in sorted((exact | fast).items(), reverse=True):
-        for tensor in model.graph.initializer if fast else ():
-            if np.prod(tensor.dims) > _LARGE / 10:
-                own = for_cpu(WEIGHTS) if name in fast else WEIGHTS
-                _move_out(tensor, own if _TURNED in tensor.name else COMMON_WEIGHTS, files)
-        (folder / name).write_bytes(model.SerializeToString())
+    for name, model in models.items():
+        twins = {name: model}
+        if _large_matrices(model):
+            twins = {name: _in_16_bits(model), for_cpu(name): in_8_bits(model)}
+            for twin, own in zip(twins.values(), (WEIGHTS, for_cpu(WEIGHTS)), strict=True):
+                for tensor in twin.graph.initializer:
+                    if np.prod(tensor.dims) > _LARGE / 10:
+                        _move_out(tensor, own if _TURNED in tensor.name else COMMON_WEIGHTS, files)
+        elif tiles:
+            twins[for_cpu(name)] = with_8_bit_convolutions(model, tiles)
+        for file, twin in twins.items():
+            (folder / file).write_bytes(twin.SerializeToString())
     for name, parts in files.items():
         (folder / name).write_bytes(b"".join(parts))
 
@@ -125,6 +114,10 @@ def _with_plain_weights(model: onnx.ModelProto) -> onnx.ModelProto:
     """Store each linear layer's matrix as the product uses it, rounded to 16 bits."""
     tensors = {tensor.name: tensor for tensor in model.graph.initializer}
     for node in list(model.graph.node):
+        if node.op_type == "Gemm":  # the 8-bit twin turns it this way, so the two can share it
+            matrix = tensors[node.input[1]]
+            matrix.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(matrix).T, matrix.name))
+            next(one for one in node.attribute if one.name == "transB").i = 0
         if node.op_type == "Transpose" and (tensor := tensors.get(node.input[0])):
             values = numpy_helper.to_array(tensor).T.astype(np.float16).astype(np.float32)
             tensor.CopyFrom(numpy_helper.from_array(values, tensor.name + _TURNED))
@@ -151,7 +144,7 @@ def _in_16_bits(model: onnx.ModelProto) -> onnx.ModelProto:
 
 
 def _move_out(tensor: onnx.TensorProto, file: str, files: dict[str, dict[bytes, int]]) -> None:
-    """The networks share a backbone, so its weights are stored once. `files` has their offsets."""
+    """What the twins share is stored once. `files` has their offsets."""
     tensor.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(tensor), tensor.name))
     parts = files.setdefault(file, {})
     offset = parts.setdefault(tensor.raw_data, sum(map(len, parts)))

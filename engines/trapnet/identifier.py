@@ -17,8 +17,6 @@ from trapnet.networks.identifier import BATCH, CROP_PX, FEATURES, Identifier
 from trapnet.training import rate_share
 
 _EPOCHS, _BATCH, _LEARNING_RATE, _SMOOTHING = 12, 128, 1e-3, 0.04
-# On a trap that it has never seen, the layer is too sure of itself and too quick to say no.
-_CONFIDENCE, _BENEFIT_OF_DOUBT = 0.5, 0.7
 # For each part of the features. Dead moths lie in any pose, so colour and texture name them best.
 _PART_WEIGHTS = (0, 0.4, 1.5, 0.8, 0.6, 0.4)
 _SHRINKAGE, _DIRECTIONS = 3, 400
@@ -62,9 +60,7 @@ def fit_is_moth(identifier: Identifier, crops: Examples) -> None:
         optimiser.zero_grad()
         torch.autograd.backward(loss)
         optimiser.step()
-    weight, bias = (part.data for part in identifier.eval().is_moth[-1].parameters())
-    weight *= _CONFIDENCE
-    bias.mul_(_CONFIDENCE).add_(_BENEFIT_OF_DOUBT)
+    identifier.eval()
 
 
 @torch.no_grad()

@@ -1,33 +1,29 @@
 """Scores a recipe on each kind of trap in turn, with a model that has never seen that trap."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from trapd.analysis.bounds import bounds_of
+from trapd.analysis.bounds import NEAR, bounds_of
 from trapd.species import NOT_A_MOTH, TARGETS
-from trapd.vision.bundle import Bundle, open_bundle
 from trapd.vision.counter import Counter
-from trapd.vision.outline import propose_outline
 from trapd.vision.photo import read_photo
-from trapd.vision.sightings import Candidates, Findings, Sightings
+from trapd.vision.sightings import Findings, Sightings
 from trapd.vision.teaching import teacher
 from trapd.vision.teaching.lessons import Lessons
 from trapd.vision.teaching.pictures import Picture, picture_of
-from trapnet import bundling
+from trapnet.calibration import apply, calibrate
 from trapnet.data.sets import Labelled
+from trapnet.left_out import BUSY, MOTH_TRAP, LeftOut, left_out, matches_of
 from trapnet.reports import percent
-from trapnet.scoring import FALSE, IGNORED, match, share
+from trapnet.scoring import FALSE, IGNORED, count_error, curve, share
 from trapnet.traps import Traps
 
-MATCHES_AT = 0.3
-MOTH_TRAP = 50  # a trap with fewer labelled moths is scored, but is in no mean
-_REVIEWED, _BUSY, _NEAR = 3, 10, 0.15
-_THRESHOLDS = np.arange(0.15, 0.6, 0.01)
+_REVIEWED = 3
 COLUMNS = (
     *("Trap", "Photos", "Moths", "Recall", "Precision", "Count error", "False a photo"),
     *("Taught: recall", "Taught: precision", "Taught: count error"),
@@ -35,98 +31,93 @@ COLUMNS = (
 Figures = dict[str, Any]
 
 
-@dataclass
-class LeftOut:
-    """A trap's photos, and what a model that has not seen them makes of each."""
-
-    bundle: Bundle
-    photos: list[Labelled]
-    candidates: list[Candidates]
-
-
 def leave_one_out(traps: Traps) -> Figures:
-    """A trap's threshold is the median of the other traps' best. `threshold` is that of all."""
-    trials = {name: _left_out(traps, name) for name in traps.sets}
-    curves = {name: f1 for name, trial in trials.items() if (f1 := _f1(trial)) is not None}
+    trials = {}
+    for fold in traps.folds:
+        counter = Counter(traps.bundle(traps.without(fold)))
+        for name in fold:
+            own = traps.sets[name]
+            trials[name] = left_out(counter, own.val or own.train + own.tune)
+    return report_of(trials, traps.folds)
 
-    def threshold(without: str | None) -> float:
-        best = [_THRESHOLDS[f1.argmax()] for name, f1 in curves.items() if name != without]
-        return round(float(np.median(best)), 2) if best else 0.3
 
+def report_of(trials: Mapping[str, LeftOut], folds: Sequence[Sequence[str]]) -> Figures:
+    """Each fold is scored with values fitted on the others. The report's own are fitted on all."""
     report = {}
-    for name, trial in trials.items():
-        counter = Counter(bundling.with_threshold(trial.bundle, threshold(name)))
-        untaught = [counter.judge(seen) for seen in trial.candidates]
-        report[name] = {
-            "threshold": counter.threshold,
-            "untaught": figures_of(trial.photos, untaught),
-            "given_a_pest_name": _given_a_name(counter, trial),
-            "taught": _taught(counter, trial, untaught) if counter.embedder else None,
-        }
-    return {"traps": report, "threshold": threshold(None)}
+    for fold in folds:
+        fitted, threshold = calibrate([one for name, one in trials.items() if name not in fold])
+        for name in fold:
+            apply([trials[name]], fitted, threshold)
+            report[name] = {"threshold": threshold, **_scored(trials[name])}
+    fitted, threshold = calibrate(list(trials.values()))
+    return {
+        "traps": report,
+        "folds": folds,
+        "threshold": threshold,
+        "calibration": fitted.model_dump(),
+    }
 
 
-def _left_out(traps: Traps, name: str) -> LeftOut:
-    folder, own = traps.run / f"without-{name}", traps.sets[name]
-    if (folder / "bundle" / "model.json").exists():
-        bundle = open_bundle(folder / "bundle")
-    else:
-        bundle = traps.bundle([other for other in traps.sets if other != name], folder)
-    counter, photos, candidates = Counter(bundle), own.val or own.train + own.tune, []
-    for labelled in photos:
-        photo = read_photo(labelled.path, counter.enough_width(labelled.width_mm))
-        candidates.append(counter.candidates(photo, labelled.width_mm, propose_outline(photo)))
-    return LeftOut(bundle, photos, candidates)
-
-
-def _matches(truth: Labelled, found: Sightings) -> np.ndarray:
-    moths, unsure = truth.boxes[truth.moths], truth.boxes[truth.difficult]
-    return match(found.boxes, found.scores, moths, unsure, MATCHES_AT)
-
-
-def _f1(trial: LeftOut) -> np.ndarray | None:
-    """At each threshold."""
-    moths = sum(photo.moths.sum() for photo in trial.photos)
-    if moths < MOTH_TRAP:
-        return None
-    found = list(map(Counter(trial.bundle).scored, trial.candidates))
-    matches = np.concatenate(list(map(_matches, trial.photos, found)))
-    counted = np.concatenate([one.scores for one in found]) >= _THRESHOLDS[:, None]
-    hits, finds = ((counted & kind).sum(1) for kind in (matches >= 0, matches != IGNORED))
-    return np.asarray(2 * hits / (finds + moths))
+def _scored(trial: LeftOut) -> Figures:
+    counter, moths = trial.counter, sum(int(photo.moths.sum()) for photo in trial.photos)
+    untaught = [counter.judge(seen) for seen in trial.candidates]
+    alone = [seen.found for seen in trial.candidates]
+    points = curve([one.scores for one in alone], list(map(matches_of, trial.photos, alone)), moths)
+    return {
+        "ap_of_the_detector": round(points.average_precision, 3) if moths else None,
+        "untaught": figures_of(trial.photos, untaught),
+        "composed_heaps": [
+            {"moths": moths, "depth": depth, "count": counter.judge(seen).counted.total}
+            for moths, depth, seen in trial.heaps
+        ],
+        "given_a_pest_name": _given_a_name(counter, trial),
+        "taught": _taught(counter, trial, untaught) if counter.embedder else None,
+    }
 
 
 def figures_of(photos: Sequence[Labelled], findings: Sequence[Findings]) -> Figures:
-    """A find on an unsure box is left out, but for the two figures that say otherwise."""
+    """A find on an unsure box is left out, but for the two figures that say otherwise.
+
+    The count error and the bounds' ratio are over the busy photos.
+    """
     rows = []
     for truth, found in zip(photos, findings, strict=True):
-        matches, moths = _matches(truth, found.counted), truth.moths.sum()
+        matches = matches_of(truth, found.counted)
         counted = found.counted[matches != IGNORED]
-        doubtful = (_matches(truth, found.doubtful) != IGNORED).sum()
+        doubtful = (matches_of(truth, found.doubtful) != IGNORED).sum()
         bounds = bounds_of(counted.moths(), doubtful, found.hidden)
-        lower, upper = bounds or (len(counted) / (1 + _NEAR), len(counted) / (1 - _NEAR))
-        unsure = truth.difficult.sum()
+        lower, upper = bounds or (counted.total / (1 + NEAR), counted.total / (1 - NEAR))
         rows.append(
-            (
-                *(moths, (matches >= 0).sum(), len(counted), len(matches), unsure),
-                *(lower <= moths <= upper, bounds is not None, upper > 2 * lower),
-            )
+            {
+                "moths": truth.moths.sum(),
+                "unsure": truth.difficult.sum(),
+                "hits": (matches >= 0).sum(),
+                "finds": len(counted),
+                "on_unsure": (matches == IGNORED).sum(),
+                "count": counted.total,
+                "holds": lower <= truth.moths.sum() <= upper,
+                "has_bounds": bounds is not None,
+                "ratio": upper / max(lower, 1),
+            }
         )
-    moths, hits, counts, finds, unsure, holds, bounded, wide = np.array(rows, int).T
-    busy = moths >= _BUSY
-    errors = np.abs(counts - moths)[busy] / moths[busy]
-    unsure_found = np.minimum(finds - counts, unsure)
+    each = {key: np.array([row[key] for row in rows]) for key in rows[0]}
+    total = {key: values.sum() for key, values in each.items()}
+    busy, hits = each["moths"] >= BUSY, total["hits"]
+    unsure_found = np.minimum(each["on_unsure"], each["unsure"]).sum()
     return {
         "photos": len(rows),
-        "recall": share(hits.sum(), moths.sum()),
-        "precision": share(hits.sum(), counts.sum()),
-        "count_error": round(float(errors.mean()), 3) if busy.any() else None,
-        "false_a_photo": round(float((counts - hits).mean()), 2),
-        "recall_if_unsure_are_moths": share((hits + unsure_found).sum(), (moths + unsure).sum()),
-        "precision_if_unsure_are_not": share(hits.sum(), finds.sum()),
-        "truth_within_bounds": share(holds.sum(), len(rows)),
-        "with_bounds": share(bounded.sum(), len(rows)),
-        "busy_with_bounds_over_twofold": share(wide[busy].sum(), busy.sum()),
+        "recall": share(hits, total["moths"]),
+        "precision": share(hits, total["finds"]),
+        "count_error": count_error(each["count"][busy], each["moths"][busy]),
+        "false_a_photo": round(float(total["finds"] - hits) / len(rows), 2),
+        "recall_if_unsure_are_moths": share(hits + unsure_found, total["moths"] + total["unsure"]),
+        "precision_if_unsure_are_not": share(hits, total["finds"] + total["on_unsure"]),
+        "truth_within_bounds": share(total["holds"], len(rows)),
+        "with_bounds": share(total["has_bounds"], len(rows)),
+        "busy_within_bounds": share(each["holds"][busy].sum(), busy.sum()),
+        "median_bounds_ratio": round(float(np.median(each["ratio"][busy])), 2)
+        if busy.any()
+        else None,
     }
 
 
@@ -138,7 +129,7 @@ def _given_a_name(counter: Counter, trial: LeftOut) -> Figures:
         for truth, seen in zip(trial.photos, trial.candidates, strict=True):
             found = counter.judge(seen, lures).counted
             labels = np.array(truth.labels)[truth.moths]
-            pairs = zip(_matches(truth, found), found.species, strict=True)
+            pairs = zip(matches_of(truth, found), found.species, strict=True)
             named += [name in TARGETS for n, name in pairs if n >= 0 and labels[n] not in TARGETS]
         figures[title] = share(sum(named), len(named))
     return figures
@@ -161,6 +152,7 @@ def _taught(counter: Counter, trial: LeftOut, untaught: Sequence[Findings]) -> F
             teacher.load_teaching(counter, lessons)
         for n in np.flatnonzero(halves != half):
             findings[n] = counter.judge(trial.candidates[n])
+    counter.learn(None, "")
     return figures_of(trial.photos, findings)
 
 
@@ -168,7 +160,7 @@ def _review(truth: Labelled, found: Findings) -> Iterator[Picture]:
     """As a person would: a word on each find that is shown, and each missed moth added."""
     photo = read_photo(truth.path, 9 * truth.width_mm)
     shown = Sightings.joined([found.counted, found.doubtful])
-    matches, boxes = _matches(truth, shown), truth.boxes[truth.moths].copy()
+    matches, boxes = matches_of(truth, shown), truth.boxes[truth.moths].copy()
     boxes[matches[matches >= 0]] = shown.boxes[matches >= 0]
     for box, label in zip(boxes, np.array(truth.labels)[truth.moths], strict=True):
         yield picture_of(photo, box, str(label), truth.width_mm)
@@ -176,20 +168,27 @@ def _review(truth: Labelled, found: Findings) -> Iterator[Picture]:
         yield picture_of(photo, box, NOT_A_MOTH, truth.width_mm)
 
 
-def rows_of(report: Figures) -> list[list[Any]]:
-    """The last row is the mean over the moth traps."""
-    rows, values = [], []
+def rows_of(report: Figures, pheromone: Collection[str] = ()) -> list[list[Any]]:
+    """It ends with the mean over the moth traps, or one for `pheromone` and one for the others."""
+    rows, groups = [], defaultdict(list)
     for name, trap in report["traps"].items():
         untaught, moths = trap["untaught"], trap["untaught"]["recall"]["of"]
-        own = [
-            value["value"] if isinstance(value := figures.get(key), dict) else value
-            for figures in (untaught, trap["taught"] or {})
-            for key in ("recall", "precision", "count_error")
-        ]
+        own = _headline(untaught) + _headline(trap["taught"])
         shown = list(map(percent, own))
-        rows.append([name, untaught["photos"], moths, *shown[:3], untaught["false_a_photo"]])
-        rows[-1] += shown[3:]
-        values += [own] * (moths >= MOTH_TRAP)
-    known = [[v for v in column if v is not None] for column in zip(*values, strict=True)]
-    means = [percent(float(np.mean(column)) if column else None) for column in known]
-    return [*rows, ["mean", None, None, *means[:3], None, *means[3:]]] if values else rows
+        rows.append(
+            [name, untaught["photos"], moths, *shown[:3], untaught["false_a_photo"], *shown[3:]]
+        )
+        if moths >= MOTH_TRAP:
+            kind = "pheromone traps" if name in pheromone else "other traps"
+            groups[f"mean of {kind}" if pheromone else "mean"].append(own)
+    for title, values in groups.items():
+        known = [[v for v in column if v is not None] for column in zip(*values, strict=True)]
+        means = [percent(float(np.mean(column)) if column else None) for column in known]
+        rows.append([title, None, None, *means[:3], None, *means[3:]])
+    return rows
+
+
+def _headline(figures: Figures | None) -> list[float | None]:
+    if figures is None:
+        return [None] * 3
+    return [figures["recall"]["value"], figures["precision"]["value"], figures["count_error"]]

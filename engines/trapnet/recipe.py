@@ -14,8 +14,9 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Network(Section):
-    backbone: Literal["cspdarknet53", "mobilenetv3", "efficientnet", "resnet50", "elan", "dinov2"]
-    blocks: tuple[Annotated[int, Field(ge=1, le=12)], ...] = Field((4, 6, 8), min_length=1)
+    backbone: Literal[
+        "cspdarknet53", "mobilenetv3", "efficientnet", "resnet18", "resnet34", "resnet50", "elan"
+    ]
     layers: int = Field(22, ge=4, le=49)
     deformable: bool = False
     attention: Literal["none", "se", "cbam", "eca", "gam"] = "none"
@@ -33,14 +34,11 @@ class Network(Section):
             raise ValueError("the cut ResNet has one output, so its neck is none")
         if self.deformable and self.backbone != "elan":
             raise ValueError("deformable is for the last stage of the elan backbone")
-        if (self.backbone == "dinov2") != (self.head == "centres"):
-            raise ValueError("the dinov2 backbone and the centres head go together")
+        if (self.backbone in ("resnet18", "resnet34")) != (self.head == "centres"):
+            raise ValueError("the centres head goes with the resnet18 and resnet34 backbones")
+        if self.head == "centres" and self.attention not in ("none", "se"):
+            raise ValueError("the centres head takes attention se or none")
         return self
-
-    @property
-    def side_step(self) -> int:
-        """A picture's sides must be multiples of this."""
-        return 252 if self.backbone == "dinov2" else 32
 
     @property
     def anchors_per_cell(self) -> int:
@@ -59,10 +57,12 @@ class Loss(Section):
 class Pictures(Section):
     """`composed` and `mixup` are shares of all pictures, and `mosaic` of those not composed.
 
-    An epoch has `per_photo` pictures for each photo, up to `per_epoch`.
+    `heaps` is a share of the composed ones. An epoch has `per_photo` pictures for each photo, up
+    to `per_epoch`.
     """
 
     composed: Share = 0
+    heaps: Share = 0
     mosaic: Share = 1
     mixup: Share = 0
     zoom: Annotated[float, Field(ge=1)] = 1.5
@@ -76,11 +76,18 @@ class Pictures(Section):
 
 
 class Stage(Section):
+    """With `false_finds`, the stage's second half also learns from the first half's mistakes.
+
+    With `teacher`, a centres detector also learns to tell what DINOv2 sees.
+    """
+
     frozen: Literal["backbone", "stem", "nothing"]
     epochs: PositiveInt
     batch: PositiveInt
     learning_rate: PositiveFloat
     side: Annotated[int, Field(ge=64)]
+    false_finds: bool = False
+    teacher: bool = False
 
 
 class Recipe(Geometry):
@@ -97,9 +104,8 @@ class Recipe(Geometry):
     def _geometry_fits(self) -> "Recipe":
         if self.pictures.composed and self.px_per_mm is None:
             raise ValueError("pictures.composed needs px_per_mm")
-        step = self.network.side_step
-        if any(side % step for side in (*self.input_size, *(s.side for s in self.stages))):
-            raise ValueError(f"input_size and each stage's side must be multiples of {step}")
+        if any(side % 32 for side in (*self.input_size, *(s.side for s in self.stages))):
+            raise ValueError("input_size and each stage's side must be multiples of 32")
         if self.network.head == "centres" and self.finds != "moths":
             raise ValueError("the centres head finds moths, and leaves species to the identifier")
         return self
@@ -109,6 +115,10 @@ class Recipe(Geometry):
         own = self.model_dump()
         merged = {k: own[k] | v if isinstance(v, dict) else v for k, v in changes.items()}
         return Recipe.model_validate(own | merged)
+
+    def for_training(self) -> "Recipe":
+        """Without what changes no weight, so that recipes which differ only there share a run."""
+        return self.but(name=self.network.backbone, suppression=Suppression())
 
     def lasting(self, epochs: int) -> "Recipe":
         """The stages shortened in proportion. The last always has an epoch."""

@@ -1,5 +1,8 @@
 """A run's folder: its checkpoints, and the detectors that they or a bundle hold."""
 
+import hashlib
+import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -10,9 +13,14 @@ from trapd.files import move_into_place
 from trapd.vision.bundle import DETECTOR, Bundle
 from trapnet.export import read_network, weights_of
 from trapnet.networks.detector import Detector, build_detector
-from trapnet.recipe import Network, Recipe
+from trapnet.recipe import Recipe
 
 CHECKPOINT = "detector.pt"
+
+
+def digest_of(*values: object) -> str:
+    """A short name for what a kept result came from."""
+    return hashlib.sha256(json.dumps(values).encode()).hexdigest()[:8]
 
 
 def save_checkpoint(state: dict[str, Any], path: Path) -> None:
@@ -39,12 +47,12 @@ def load_detector(run: Path) -> tuple[Detector, Recipe, list[str]]:
 def detector_of(bundle: Bundle, recipe: Recipe, classes: list[str]) -> Detector:
     """A bundle's detector, to train further."""
     manifest = bundle.manifest
-    same = manifest.network and Network.model_validate(manifest.network) == recipe.network
+    same = manifest.network == recipe.network.model_dump(mode="json", exclude_defaults=True)
     if not same or list(manifest.detector.classes) != classes:
         raise UsageError(f"{bundle.id} has another network or other classes than {recipe.name}")
     detector = build_detector(recipe.network, len(classes))
     weights = weights_of(read_network(bundle.network(DETECTOR)))
     missing = detector.load_state_dict(weights, strict=False).missing_keys
-    if lost := [key for key in missing if not key.endswith("num_batches_tracked")]:
+    if lost := [key for key in missing if not re.search("num_batches_tracked|for_teacher", key)]:
         raise UsageError(f"{bundle.id} cannot be trained further: it lacks {lost[0]}")
     return detector

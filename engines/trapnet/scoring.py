@@ -1,7 +1,7 @@
 """Average precision, precision, recall and count error, from boxes alone."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from trapd.vision.boxes import iou, share_inside
 
 MATCHES_AT = 0.5
+ROUGHLY = 0.3  # enough for a count, and fair to labels that are boxed in other ways
 FALSE, IGNORED = -1, -2
 
 
@@ -58,6 +59,12 @@ def curve(scores: Sequence[np.ndarray], matches: Sequence[np.ndarray], truths: i
     order = np.argsort(-score, kind="stable")
     hits = np.cumsum(found[order] >= 0)
     return Curve(score[order], hits / np.arange(1, len(hits) + 1), hits / max(truths, 1))
+
+
+def count_error(counts: Collection[int], truths: Collection[int]) -> float | None:
+    """How far each photo's count is off, added up, as a share of all the true moths."""
+    off = sum(abs(count - truth) for count, truth in zip(counts, truths, strict=True))
+    return round(float(off / sum(truths)), 3) if sum(truths) else None
 
 
 def share(hits: int, of: int) -> dict[str, float | int | list[float] | None]:

@@ -1,12 +1,11 @@
 """Trains a detector stage by stage, with checkpoints that it can go on from."""
 
 import copy
+import functools
 import math
 import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -20,16 +19,17 @@ from torch.utils.data import DataLoader, Dataset
 
 from trapd.cli.progress import progress
 from trapd.errors import TrapError, UsageError
+from trapd.hardware.memory import keep_large_blocks
 from trapd.vision.boxes import sizes
 from trapd.vision.bundle import Bundle
-from trapd.vision.runtimes import Network
 from trapnet.data.anchors import kmeans_anchors
 from trapnet.data.samples import Samples
-from trapnet.data.scene import UNSURE, Scene, joined
-from trapnet.features import PATCH_UNIT, load_scenes, patch_network, save_scenes, with_patches
+from trapnet.data.scene import Scene, joined
+from trapnet.false_finds import false_finds
 from trapnet.networks.backbones import NoWeightsError, Weights
-from trapnet.networks.detector import CentreDetector, Detector, build_detector
+from trapnet.networks.detector import CentreDetector, Detector, YoloDetector, build_detector
 from trapnet.networks.loss import centre_loss, detection_loss
+from trapnet.networks.teacher import Teacher
 from trapnet.recipe import Recipe, Stage
 from trapnet.runs import CHECKPOINT, detector_of, load_checkpoint, save_checkpoint
 from trapnet.stopping import StoppedError, stop_request
@@ -37,6 +37,8 @@ from trapnet.stopping import StoppedError, stop_request
 RANK, PROCESSES = int(os.environ.get("RANK", 0)), int(os.environ.get("WORLD_SIZE", 1))
 ON_GPU = torch.cuda.is_available()
 DEVICE = torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if ON_GPU else "cpu")
+# A CPU that lacks these instructions is slower in 16 bits than in 32.
+_BFLOAT16 = not ON_GPU and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 _TIMED_PIXELS = 200_000
 SAVE_SECONDS = 60  # a large network's checkpoint can take longer than a small set's epoch
 
@@ -70,25 +72,8 @@ class _Epoch(Dataset[list[Scene]]):
         return scenes
 
 
-def _shuffled(scenes: Sequence[Scene], batch: int, seed: list[int]) -> list[list[Scene]]:
-    order = np.random.default_rng(seed).permutation(len(scenes))
-    return [[scenes[n] for n in part] for part in np.array_split(order, -(-len(order) // batch))]
-
-
-@dataclass(frozen=True)
-class Pace:
-    """The seconds that one picture's features take, and one step of each stage."""
-
-    features: float
-    steps: Sequence[float]
-
-
 class Training:
-    """`start` is a bundle to go on from, or the backbone's weights.
-
-    On a CPU, a frozen DINOv2 sees one epoch's pictures once, and its output is kept for every
-    epoch. `features` gives such pictures in place of the samples', and is called only if needed.
-    """
+    """`start` is a bundle to go on from, or the backbone's weights."""
 
     def __init__(
         self,
@@ -98,11 +83,10 @@ class Training:
         *,
         resume: bool = False,
         seed: int = 0,
-        features: Callable[[], list[Scene]] | None = None,
         say: Callable[[str], None] = print,
     ) -> None:
         self.samples, self.recipe, self.run, self.seed = samples, samples.recipe, run, seed
-        self.features, self.features_file = features, run / f"features-{RANK}.npz"
+        keep_large_blocks()
         self.saved = _saved_state(run, samples, resume)
         torch.manual_seed(seed)
         detector, self.pretrained = self._first_detector(start, say)
@@ -113,7 +97,10 @@ class Training:
         self.losses: list[float] = self.saved.get("losses", [])
         self.steps: int = self.saved.get("step", 0)
         self.epoch_losses: list[float] = self.saved.get("epoch_losses", [])
-        self.pace = Pace(2, [1] * len(self.recipe.stages))  # until it is measured
+        self.step_seconds = [1.0] * len(self.recipe.stages)  # until they are measured
+        self.false_finds: dict[int, torch.Tensor] | None = None
+        if self.saved.get("false_finds") is not None:
+            self._learn_from(self.saved["false_finds"])
         if self.saved:
             self.detector.load_state_dict(self.saved["weights"])
             self.averaged.module.load_state_dict(self.saved["averaged"])
@@ -123,8 +110,8 @@ class Training:
             distributed.init_process_group("nccl" if ON_GPU else "gloo")
 
     def measure_seconds_left(self) -> float:
-        """Times a little of each kind of work on this machine. The detector is not changed."""
-        features, steps = 0.0, []
+        """Times a few steps of each stage on this machine. The detector is not changed."""
+        self.step_seconds = []
         for stage in self.recipe.stages:
             # On a CPU a large step's time follows its size, and a whole one can take minutes.
             enough = max(2, _TIMED_PIXELS // stage.side**2)
@@ -133,17 +120,12 @@ class Training:
             detector.freeze(self._frozen(stage))
             for _ in range(2):  # the first time, caches fill
                 began, rng = time.perf_counter(), np.random.default_rng(0)
-                if self._keeps_features(stage):
-                    scenes = [self._with_patches(n) for n in range(batch)]
-                    features, began = (time.perf_counter() - began) / batch, time.perf_counter()
-                else:
-                    scenes = [self.samples.draw(stage.side, rng) for _ in range(batch)]
-                loss = self._loss(detector, scenes)
+                scenes = [self.samples.draw(stage.side, rng) for _ in range(batch)]
+                loss = self._loss(detector, scenes, stage)
                 torch.autograd.backward(loss)
                 loss.item()  # which waits for a GPU
                 seconds.append(time.perf_counter() - began)
-            steps.append(min(seconds) * stage.batch / batch)
-        self.pace = Pace(features, steps)
+            self.step_seconds.append(min(seconds) * stage.batch / batch)
         return self._seconds_left()
 
     def epochs(self, save_seconds: float = 0) -> Iterator[float]:
@@ -166,12 +148,11 @@ class Training:
                     self._epoch(number, epoch, optimiser, stop, spent)
                     stopped, last = _agreed(stop), len(self.losses) == len(plan)
                     if stopped or last or time.monotonic() - saved_at >= save_seconds:
-                        self._save(optimiser, stopped)
+                        self._save(optimiser)
                         saved_at = time.monotonic()
                 if stopped:
                     raise StoppedError(f"Stopped, and saved in {self.run}.")
                 yield self.losses[-1]
-        self.features_file.unlink(missing_ok=True)
 
     def _plan(self) -> list[tuple[int, int]]:
         """Each epoch, as its stage's number and its own in that stage."""
@@ -183,42 +164,14 @@ class Training:
         if not left:
             return 0
         stages = self.recipe.stages
-        seconds = sum(self._steps_in(stages[n]) * self.pace.steps[n] for n in left)
-        seconds -= len(self.epoch_losses) * self.pace.steps[left[0]]
-        if any(self._keeps_features(stages[n]) for n in left):
-            seconds += self._features_lacking() * self.pace.features
-        return max(seconds, self.pace.steps[left[0]])
+        seconds = sum(self._steps_in(stages[n]) * self.step_seconds[n] for n in left)
+        seconds -= len(self.epoch_losses) * self.step_seconds[left[0]]
+        return max(seconds, self.step_seconds[left[0]])
 
     def _frozen(self, stage: Stage) -> str:
         return stage.frozen if self.pretrained else "nothing"
 
-    def _keeps_features(self, stage: Stage) -> bool:
-        frozen = isinstance(self.detector, CentreDetector) and self._frozen(stage) == "backbone"
-        return frozen and (self.features is not None or not ON_GPU)
-
-    @cached_property
-    def _kept(self) -> list[Scene]:
-        if self.features:
-            return self.features()
-        begun = self.saved and self.features_file.exists()
-        return load_scenes(self.features_file) if begun else []
-
-    @cached_property
-    def _patch_network(self) -> Network:
-        assert isinstance(self.detector, CentreDetector)
-        return patch_network(self.detector.backbone, self.recipe.stages[0].side)
-
-    def _with_patches(self, number: int) -> Scene:
-        return with_patches(self.samples, self._patch_network, [self.seed, RANK, number])
-
-    def _features_lacking(self) -> int:
-        stage = self.recipe.stages[0]
-        wanted = len(_Epoch(self.samples, stage, [])) * stage.batch
-        return 0 if self.features else max(0, wanted - len(self._kept))
-
     def _steps_in(self, stage: Stage) -> int:
-        if self._keeps_features(stage):
-            return math.ceil((len(self._kept) + self._features_lacking()) / stage.batch)
         return len(_Epoch(self.samples, stage, []))
 
     def _optimiser(self, stage: Stage, begun: bool) -> torch.optim.Optimizer:
@@ -237,47 +190,55 @@ class Training:
         spent: Callable[[float], None],
     ) -> None:
         stage = self.recipe.stages[number]
-        while self._keeps_features(stage) and self._features_lacking():
-            self._kept.append(self._with_patches(len(self._kept)))
-            spent(self.pace.features)
-            if _agreed(stop):
-                return
+        if stage.false_finds and self.false_finds is None and 2 * epoch >= stage.epochs:
+            with torch.autocast(DEVICE.type, enabled=ON_GPU or _BFLOAT16):
+                self._learn_from(false_finds(self.averaged.module, self.samples))
         for scenes in self._batches(stage, len(self.epoch_losses)):
             done = (epoch + len(self.epoch_losses) / self._steps_in(stage)) / stage.epochs
-            loss = self._step(optimiser, scenes, stage.learning_rate * rate_share(done))
+            loss = self._step(optimiser, scenes, stage, rate_share(done))
             if not math.isfinite(loss):
                 raise TrapError("training diverged; lower the recipe's learning_rate")
             self.epoch_losses.append(loss)
-            spent(self.pace.steps[number])
+            spent(self.step_seconds[number])
             if _agreed(stop):
                 return
         self.losses.append(float(np.mean(self.epoch_losses)))
         self.epoch_losses = []
 
+    def _learn_from(self, finds: dict[int, torch.Tensor]) -> None:
+        self.false_finds = finds
+        self.samples.add_false_finds({n: boxes.numpy() for n, boxes in finds.items()})
+
     def _batches(self, stage: Stage, first: int) -> Iterable[list[Scene]]:
         seed = [self.seed, RANK, len(self.losses)]
-        if self._keeps_features(stage):
-            return _shuffled(self._kept, stage.batch, seed)[first:]
         epoch = _Epoch(self.samples, stage, seed)
         workers = min(8, (os.cpu_count() or 1) // PROCESSES) if ON_GPU else 0
         return DataLoader(epoch, None, sampler=range(first, len(epoch)), num_workers=workers)
 
-    def _loss(self, detector: Detector, scenes: list[Scene]) -> torch.Tensor:
-        inputs = [as_batch([scene.pixels for scene in scenes])]
-        if patches := [scene.patches for scene in scenes if scene.patches is not None]:
-            inputs.append(as_batch(patches) * PATCH_UNIT)
-        with torch.autocast(DEVICE.type, enabled=ON_GPU):
-            found = detector.predict(*inputs)
+    def _loss(self, detector: Detector, scenes: list[Scene], stage: Stage) -> torch.Tensor:
+        pixels = as_batch([scene.pixels for scene in scenes])
         boxes = [torch.from_numpy(scene.boxes).float().to(DEVICE) for scene in scenes]
         classes = [torch.from_numpy(scene.classes).to(DEVICE) for scene in scenes]
         if isinstance(detector, CentreDetector):
-            return centre_loss(found, boxes, classes)
+            with torch.autocast(DEVICE.type, enabled=ON_GPU or _BFLOAT16):
+                features = detector.features(pixels)
+                centres, taught = detector.head(features), torch.zeros(())
+                if stage.teacher and self.pretrained and pixels.shape[2] == stage.side:
+                    half = np.s_[: (len(pixels) + 1) // 2]  # the teacher is slow
+                    guess = detector.for_teacher(features[-1][half])
+                    taught = _teacher(stage.side)(pixels[half], guess)
+            return centre_loss(centres, boxes, classes) + taught
+        assert isinstance(detector, YoloDetector)
+        with torch.autocast(DEVICE.type, enabled=ON_GPU):
+            found = detector.predict(pixels)
         return detection_loss(found, boxes, classes, self.recipe.loss)
 
-    def _step(self, optimiser: torch.optim.Optimizer, scenes: list[Scene], rate: float) -> float:
+    def _step(
+        self, optimiser: torch.optim.Optimizer, scenes: list[Scene], stage: Stage, share: float
+    ) -> float:
         for group in optimiser.param_groups:
-            group["lr"] = rate
-        loss = self._loss(self.detector, scenes)
+            group["lr"] = stage.learning_rate * share
+        loss = self._loss(self.detector, scenes, stage)
         optimiser.zero_grad()
         torch.autograd.backward(self.scaler.scale(loss))
         if PROCESSES > 1:
@@ -320,7 +281,7 @@ class Training:
             say(f"{error}, so it starts from random weights and nothing is frozen.")
             return build_detector(network, len(classes), anchors), False
 
-    def _save(self, optimiser: torch.optim.Optimizer, with_features: bool) -> None:
+    def _save(self, optimiser: torch.optim.Optimizer) -> None:
         state = {
             "recipe": self.recipe.model_dump(),
             "classes": self.samples.classes,
@@ -331,11 +292,15 @@ class Training:
             "losses": self.losses,
             "epoch_losses": self.epoch_losses,
             "step": self.steps,
+            "false_finds": self.false_finds,
         }
         if RANK == 0:
             save_checkpoint(state, self.run / CHECKPOINT)
-        if with_features and not self.features and self._kept:
-            save_scenes(self._kept, self.features_file)
+
+
+@functools.cache
+def _teacher(side: int) -> Teacher:
+    return Teacher(side).to(DEVICE)
 
 
 def _agreed(stop: Event) -> bool:
@@ -366,7 +331,7 @@ def _anchors(samples: Samples) -> torch.Tensor:
     """Fitted to the boxes as the network will meet them, after zooming and composing."""
     recipe, rng = samples.recipe, np.random.default_rng(0)
     scenes = [samples.draw(recipe.stages[-1].side, rng) for _ in range(200)]
-    shapes = np.concatenate([sizes(scene.boxes[scene.classes != UNSURE]) for scene in scenes])
+    shapes = np.concatenate([sizes(scene.boxes[scene.classes >= 0]) for scene in scenes])
     if not len(shapes):
         raise TrapError("the training photos have no boxed moths")
     count = recipe.network.anchors_per_cell * (1 if recipe.network.neck == "none" else 3)

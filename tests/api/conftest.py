@@ -1,14 +1,13 @@
 import pytest
 
 import trapd
-from rigs.model import quick_bundle
 from rigs.trays import drawn, insects
 from trapd.species import TARGETS
 
 
 @pytest.fixture(scope="session")
 def quick():
-    return trapd.Counter(400, lures=TARGETS, model=quick_bundle())
+    return trapd.Counter(400, lures=TARGETS)
 
 
 @pytest.fixture(scope="session")

@@ -10,11 +10,9 @@ import pandas as pd
 from PIL import ExifTags, Image
 
 import trapd
-from rigs.model import quick_bundle
 from rigs.site import BIN, REPOSITORY
 from rigs.trays import drawn, encoded, insects
 from trapd.api import counter
-from trapd.vision.bundle import open_bundle
 from trapd.vision.voc_writer import write_voc
 
 PAGE = (REPOSITORY / "docs" / "python.md").read_text("utf-8")
@@ -29,7 +27,6 @@ def test_every_example_on_the_page_runs(tmp_path, monkeypatch, tray, quick):
     rows = [(box, "faw", False) for box in tray[1][:4]]
     write_voc(tmp_path / "corrected", "a", tmp_path / "photos/tray.jpg", (2000, 1500), 400, rows)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(counter, "open_bundle", lambda _: open_bundle(quick_bundle()))
     names = {}
     try:
         exec("\n".join(re.findall(r"```python\n(.*?)```", PAGE, re.S)), names)
@@ -39,8 +36,6 @@ def test_every_example_on_the_page_runs(tmp_path, monkeypatch, tray, quick):
     assert list(names["totals"].total) == [8]
     assert "fall_armyworm" in trapd.Counter(lessons="my-site").species
 
-    (tmp_path / "desk.yaml").write_text(f"model: {{directory: {quick_bundle()}}}")
-    monkeypatch.setenv("TRAPD_CONFIG", "desk.yaml")
     for line in re.findall(r"```sh\n(.*?)```", PAGE, re.S)[0].splitlines():
         done = subprocess.run(f"{BIN}/{line}", shell=True, capture_output=True, text=True)
         assert (done.returncode, "bad.jpg: this is not a JPEG" in done.stderr) == (1, True)

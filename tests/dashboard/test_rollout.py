@@ -10,7 +10,6 @@ import pytest
 from playwright.sync_api import expect
 
 from rigs.desk import Desk
-from rigs.model import quick_bundle
 from rigs.reviewable import add_reading
 from rigs.rollout import examples, tiny_bundle, zipped
 from rigs.site import REPOSITORY
@@ -22,6 +21,7 @@ from trapd.records import Correction
 from trapd.storage.bundles import model_in_use
 from trapd.storage.store import Store
 from trapd.tasks.readings import record
+from trapd.vision.bundle import SHIPPED
 from trapd.vision.teaching.lesson_file import pack, unpack
 from trapd.vision.teaching.lessons import Lessons
 from trapd.vision.teaching.pictures import length_mm
@@ -166,7 +166,7 @@ def test_a_real_trap_takes_a_lesson_and_a_model_refuses_a_worse_one_and_gives_bo
     with closing(Store(site.storage, simulated=False)) as stored:
         word = {"box": capture.count.moths[0].box, "species": "armyworm", "stamp": capture.stamp}
         record(stored, site.config, capture, Correction(id="0", capture_id=capture.id, **word))
-    twin = shutil.copytree(quick_bundle(), tmp_path / "twin")
+    twin = shutil.copytree(SHIPPED, tmp_path / "twin")
     manifest = json.loads((twin / "model.json").read_bytes())
     (twin / "model.json").write_text(json.dumps(manifest | {"name": "twin"}))
     (tmp_path / "june.zip").write_bytes(pack(lesson := drawn_examples()[-1:]))
@@ -195,4 +195,4 @@ def test_a_real_trap_takes_a_lesson_and_a_model_refuses_a_worse_one_and_gives_bo
     office("model", "back", "twin", "--all")
     office("lesson", "back", "june", "--all")
     until(lambda: {state_of(name).state for name in ("june", "twin")} == {"taken back"}, 400)
-    assert (model_in_use(site.config), len(Lessons(site.storage).all())) == (quick_bundle(), 1)
+    assert (model_in_use(site.config), len(Lessons(site.storage).all())) == (SHIPPED, 1)

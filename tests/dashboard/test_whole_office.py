@@ -7,13 +7,12 @@ import sys
 import pytest
 from playwright.sync_api import expect
 
-from rigs.model import quick_bundle
 from rigs.site import REPOSITORY
 from rigs.waiting import until
 from trapd.office.desk import queue
 from trapd.office.tables import requests
 from trapd.storage.bundles import model_in_use
-from trapd.vision.bundle import open_bundle, seal
+from trapd.vision.bundle import SHIPPED, open_bundle, seal
 from trapd.vision.teaching.lessons import Lessons
 
 BOLLWORM = "alerts.per_night.bollworm"
@@ -66,7 +65,7 @@ class Board:
 
 def next_model(folder):
     """The same networks under another name, with enough bytes of its own for many pieces."""
-    shutil.copytree(quick_bundle(), folder)
+    shutil.copytree(SHIPPED, folder)
     manifest = open_bundle(folder).manifest.model_copy(update={"name": "next"})
     (folder / "notes.bin").write_bytes(random.Random(0).randbytes(6_000_000))
     return sorted(seal(folder, manifest).folder.iterdir())
@@ -131,7 +130,7 @@ def test_a_sleeping_trap_is_corrected_set_taught_and_given_a_model(
     for victim in victims:
         enough = len(listener.messages) + 4
         board.wake_until(lambda n=enough: len(listener.messages) >= n, then_sleep=False)
-        assert model_in_use(site.config) == quick_bundle()
+        assert model_in_use(site.config) == SHIPPED
         if victim == "trap":
             board.cut_power()
         elif victim == "broker":
@@ -160,7 +159,7 @@ def test_a_sleeping_trap_is_corrected_set_taught_and_given_a_model(
     page.get_by_role("button", name="Take back").click()
     board.wake_until(lambda: all_applied())
     assert shows(rollouts[1], "[data-trap=field-7]", "taken back")
-    assert (model_in_use(site.config), site.pulses()) == (quick_bundle(), sweeps_before)
+    assert (model_in_use(site.config), site.pulses()) == (SHIPPED, sweeps_before)
 
 
 def send_to_the_trap(page):

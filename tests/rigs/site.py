@@ -8,11 +8,11 @@ from pathlib import Path
 
 import yaml
 
-from rigs.model import quick_bundle
 from rigs.waiting import free_port, until
 from trapd.config import load_config
 from trapd.control.unix_socket import ask_daemon
 from trapd.storage.reader import reading_trap
+from trapd.vision.bundle import SHIPPED
 
 BIN = Path(sys.executable).parent
 REPOSITORY = Path(__file__).parents[2]
@@ -29,7 +29,7 @@ class Site:
             "cleaner": {"kind": "simulated", "pulse_seconds": 0.2},
             "storage": {"directory": "data", "min_free_mb": 0},
             "page": {"port": self.port},
-            "model": {"directory": str(quick_bundle())},
+            "model": {"directory": str(SHIPPED)},
         }
         self.configure()
 

@@ -2,14 +2,16 @@ import json
 import os
 import re
 import shutil
+import sqlite3
 import stat
 import subprocess
 import sys
 import zipfile
+from contextlib import closing
 
 import pytest
 
-from rigs.site import BIN, REPOSITORY
+from rigs.site import BIN, REPOSITORY, Site
 from rigs.trays import tray_jpeg
 from trapd.config import load_config
 
@@ -46,7 +48,27 @@ def clone(tmp_path_factory):
     return folder
 
 
-def test_a_wheel_and_a_git_url_both_work_outside_the_checkout_without_torch(clone, tmp_path, site):
+def count_a_real_photo(tools, folder, data, broker, camera):
+    """From an HTTP camera to SQLite and a subscriber, with only the 8-bit networks at hand."""
+    (model,) = tools.parent.glob("lib/*/site-packages/trapd/models/corn-resnet")
+    for name in ("detector.onnx", "identifier.onnx", "weights.bin"):
+        (model / name).unlink()
+    camera.photo, subscriber = (data / "tray-4000x3000.jpg").read_bytes, broker.subscriber()
+    site = Site(folder).use(camera)
+    site.configure(
+        trap=site.sections["trap"] | {"photo_width_mm": 500}, mqtt={"url": broker.url}, model={}
+    )
+    run(tools / "trapctl", "--config", site.file, "capture-now", "--no-sweep", cwd=folder)
+    (catch,) = subscriber.wait("catch")
+    assert catch["model"].startswith("corn-resnet@")
+    assert 6 <= sum(catch["counts"].values()) <= 12  # nine moths
+    with closing(sqlite3.connect(site.storage / "trap.sqlite")) as database:
+        assert dict(database.execute("SELECT species, count FROM catches")) == catch["counts"]
+
+
+def test_a_wheel_and_a_git_url_both_work_outside_the_checkout_without_torch(
+    clone, tmp_path, site, data, broker, camera
+):
     tracked = run("git", "ls-files", "trapd", "engines/trapnet", cwd=clone).replace("engines/", "")
     run(sys.executable, "-m", "build", "--outdir", tmp_path, clone)
     (wheel,) = tmp_path.glob("*.whl")
@@ -63,6 +85,8 @@ def test_a_wheel_and_a_git_url_both_work_outside_the_checkout_without_torch(clon
         )
         assert len(json.loads(line)["moths"]) == 5
         assert "Swept" in run(tools / "trapctl", "--config", site.file, "capture-now", cwd=tmp_path)
+        if source == wheel:
+            count_a_real_photo(tools, tmp_path / "real", data, broker, camera)
     run(tools / "python", "-c", "import torch", status=1)
     assert "[train]" in run(tools / "trapnet", "train", tmp_path, status=1)
 

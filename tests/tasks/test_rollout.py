@@ -36,7 +36,7 @@ def test_a_model_that_is_no_worse_is_kept_and_can_be_taken_back(county):
     county.take_back(model)
     assert county.state(model).state == "taking back"
     county.wake()
-    assert (county.state(model).state, in_use(county)) == ("taken back", "corn-dino")
+    assert (county.state(model).state, in_use(county)) == ("taken back", "corn-resnet")
 
 
 @pytest.mark.parametrize(
@@ -46,7 +46,7 @@ def test_a_worse_model_is_refused_and_leaves_nothing(county, name, words):
     model = county.send_model(name)
     county.fetch()
     done = county.state(model)
-    assert (done.state, in_use(county), leftovers(county)) == ("refused", "corn-dino", [])
+    assert (done.state, in_use(county), leftovers(county)) == ("refused", "corn-resnet", [])
     assert words in done.reason
     assert name == "broken" or "This model: 1 missed, 0 false" in done.figures
 
@@ -95,7 +95,7 @@ def test_files_that_the_trap_has_do_not_travel_and_an_older_model_can_be_taken_b
     assert in_use(county) == "better"
     county.take_back(second)
     county.wake()
-    assert in_use(county) == "corn-dino"
+    assert in_use(county) == "corn-resnet"
 
 
 def test_a_damaged_model_in_use_is_neither_copied_from_nor_in_the_way(county):
@@ -237,7 +237,10 @@ def test_a_model_that_takes_the_board_down_is_refused_in_the_end(county):
             county.fetch()
         county.restart_trap()
     county.fetch()
-    assert ("stopped 3 times" in county.state(model).reason, in_use(county)) == (True, "corn-dino")
+    assert ("stopped 3 times" in county.state(model).reason, in_use(county)) == (
+        True,
+        "corn-resnet",
+    )
 
 
 def test_a_kill_just_after_the_switch_loses_neither_the_model_nor_its_figures(county, monkeypatch):
@@ -251,7 +254,7 @@ def test_a_kill_just_after_the_switch_loses_neither_the_model_nor_its_figures(co
         county.fetch()
     county.restart_trap()
     county.fetch()
-    assert (county.state(model).trial.moths, county.worker.loaded) == (4, ["good", "corn-dino"])
+    assert (county.state(model).trial.moths, county.worker.loaded) == (4, ["good", "corn-resnet"])
 
 
 def test_taking_back_a_model_on_its_way_stops_it_and_frees_its_pieces(county):
@@ -262,7 +265,7 @@ def test_taking_back_a_model_on_its_way_stops_it_and_frees_its_pieces(county):
         county.library.remove(model, "ana", county.now)
     assert (county.take_back(model), county.take_back(model)) == (["bench"], [])
     county.fetch()
-    assert (len(county.carried), leftovers(county), in_use(county)) == (3, [], "corn-dino")
+    assert (len(county.carried), leftovers(county), in_use(county)) == (3, [], "corn-resnet")
     county.library.remove(model, "ana", county.now)
     assert list(county.library.folder.iterdir()) == []
 

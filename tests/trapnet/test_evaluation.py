@@ -17,7 +17,9 @@ TRUTH = Labelled(Path(), (99, 99), 400).plus(BOXES, ["armyworm", "fall_armyworm"
 
 def report(names, species):
     ones = np.ones(len(names))
-    found = Sightings(BOXES[: len(names)], ones, ones > 0, np.array(names, object), ones, ones)
+    found = Sightings(
+        BOXES[: len(names)], ones, ones > 0, np.array(names, object), ones, ones, 0 * ones
+    )
     return report_of([Trial(TRUTH, found, found)], species)
 
 

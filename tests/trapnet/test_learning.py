@@ -24,7 +24,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(scope="module")
 def sixteen(data):
     """Real photos of three moths or more, in which every moth has a box."""
-    prepare = runpy.run_path(REPOSITORY / "engines/corn-dino/prepare.py")
+    prepare = runpy.run_path(REPOSITORY / "engines/corn-resnet/prepare.py")
     photos = prepare["with_model_labels"](read_set(data / "belt", 200, split=False).val, "belt")
     return [photo for photo in photos if photo.moths.sum() >= 3][:16]
 
@@ -44,16 +44,13 @@ def small(name):
     """A quarter of the width, but for what is slim already. That keeps its public weights."""
     recipe = load_recipe(name)
     network = {
-        "narrow": 1 if recipe.network.neck == "slim" else 0.25,
+        "narrow": 1 if recipe.finds == "moths" else 0.25,
         "whole_backbone": recipe.network.backbone in ("mobilenetv3", "efficientnet"),
     }
     stage = {"frozen": "backbone", "epochs": 1, "batch": 4, "learning_rate": 0.005, "side": 128}
     changes = {"input_size": (160, 128), "network": network, "stages": [stage]}
     passes = 60 if recipe.network.neck in ("slim", "yolov7") else 100
     pictures = {"composed": 0, "per_photo": passes, "per_epoch": None}
-    if recipe.network.backbone == "dinov2":
-        changes = {"input_size": (252, 252), "stages": [stage | {"side": 252, "epochs": 8}]}
-        pictures["per_photo"] = 6
     return recipe.but(px_per_mm=None, most_px_per_mm=None, pictures=pictures, **changes)
 
 

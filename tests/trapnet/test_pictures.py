@@ -5,8 +5,9 @@ from trapd.vision.synthetic.moths import draw_moth
 from trapd.vision.synthetic.sprites import body_box
 from trapnet.data.compose import with_legs
 from trapnet.data.crops import bare_patches
+from trapnet.data.heaps import add_heap
 from trapnet.data.samples import Samples
-from trapnet.data.scene import UNSURE, Scene, joined, mosaic, padded, random_crop
+from trapnet.data.scene import BURIED, UNSURE, Scene, joined, mosaic, padded, random_crop
 from trapnet.data.sets import read_set
 from trapnet.recipe import load_recipe
 
@@ -58,6 +59,16 @@ def test_legs_stick_out_and_leave_the_wings():
     assert (legged[..., 3] > moth[..., 3].astype(int) + 60).sum() > 20
     wings = moth[..., 3] == 255
     assert (np.abs(legged.astype(int) - moth)[wings].max(1) <= 1).mean() > 0.7
+
+
+@pytest.mark.parametrize(("on_top", "classes"), [(0, [BURIED, 0]), (None, [BURIED])])
+def test_a_moth_that_a_heap_covers_is_marked_as_buried(on_top, classes):
+    scene = Scene(np.zeros((200, 200, 3), np.uint8))
+    small, large = (np.full((side, side, 4), 255, np.uint8) for side in (20, 120))
+    add_heap(
+        scene, [(small, 0), (large, on_top)], np.array([100, 100]), 9, np.random.default_rng(0)
+    )
+    assert scene.classes.tolist() == classes
 
 
 def test_a_bare_patch_holds_no_moth(voc):

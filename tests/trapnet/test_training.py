@@ -16,6 +16,7 @@ from rigs.site import BIN
 from rigs.trays import drawn, insects
 from rigs.waiting import free_port
 from trapd.errors import TrapError, UsageError
+from trapd.vision.boxes import intersections
 from trapd.vision.bundle import DETECTOR, IDENTIFIER, open_bundle
 from trapd.vision.runtimes import as_input
 from trapd.vision.runtimes.onnx import folded, onnx_network
@@ -32,13 +33,13 @@ from trapnet.runs import CHECKPOINT, detector_of, load_checkpoint, load_detector
 from trapnet.stopping import StoppedError
 from trapnet.training import Training
 
-NAMES = sorted(path.stem for path in RECIPES.glob("*.yaml") if "dinov2" not in path.read_text())
+NAMES = sorted(path.stem for path in RECIPES.glob("*.yaml"))
 # Operators that TensorRT's ONNX parser supports.
 TENSORRT = set(
     "Add BatchNormalization Clip Concat Conv Div Exp Gather Gemm GlobalAveragePool GridSample "
     "HardSigmoid HardSwish LeakyRelu Log MaxPool Mul ReduceMax ReduceMean Relu Reshape Resize "
     "Sigmoid Slice Softmax Softplus Split Sub Tanh Transpose Unsqueeze "
-    "DepthToSpace Erf Flatten LayerNormalization MatMul Pow ReduceSum".split()
+    "AveragePool DepthToSpace Erf Flatten LayerNormalization MatMul Pow ReduceSum".split()
 )
 TINY = {"frozen": "backbone", "epochs": 1, "batch": 2, "learning_rate": 0.001, "side": 64}
 
@@ -95,12 +96,36 @@ def test_an_export_that_disagrees_with_pytorch_is_refused():
 
 def test_the_shipped_onnx_agrees_with_the_network_that_is_read_back_from_it(counter):
     detector = detector_of(open_bundle(), load_recipe("fine-tune"), ["unidentified"]).eval()
-    tile = as_input([drawn(insects(9), (1008, 756))[0]])
+    tile = as_input([drawn(insects(9), (1440, 1088))[0]])
     rows = onnx_network(counter.bundle.network(DETECTOR))(tile)
     with torch.no_grad():
         assert np.abs(detector(torch.from_numpy(tile)).numpy() - rows).max() < 0.05
     for name in (DETECTOR, IDENTIFIER):
         check_for_tensorrt(counter.bundle.network(name))
+
+
+def test_false_finds_are_shown_again_and_a_resumed_run_keeps_them(voc, tmp_path):
+    stage = TINY | {"frozen": "nothing", "epochs": 2, "false_finds": True}
+    recipe = tiny("corn-resnet", 0.125, px_per_mm=0.5, stages=[stage])
+    first = Training(samples(voc, recipe), tmp_path, False)
+    for network in (first.detector, first.averaged.module):
+        network.head.out.bias.data[2:5] = torch.tensor([-2, -2, 2])  # small moths everywhere
+    list(first.epochs())
+    resumed = Training(samples(voc, recipe), tmp_path, resume=True)
+    scene, again = (one.samples.scene(0) for one in (first, resumed))
+    assert len(scene.others) > 0 and not intersections(scene.others, scene.boxes).any()
+    assert np.array_equal(scene.others, again.others)
+
+
+def test_the_teacher_s_loss_reaches_the_backbone_only_where_it_is_asked_for(voc, tmp_path):
+    learned = []
+    for teacher in (False, True):
+        recipe = tiny("corn-resnet", 1, stages=[TINY | {"frozen": "nothing", "teacher": teacher}])
+        run = Training(samples(voc, recipe), tmp_path / str(teacher))
+        list(run.epochs())
+        learned.append(run.detector.backbone.stem[0].weight)
+        assert (run.detector.for_teacher.weight.grad is not None) == teacher
+    assert not torch.equal(*learned)
 
 
 def test_ctrl_c_saves_within_an_epoch_and_the_run_goes_on_from_that_step(voc, tmp_path):
@@ -130,7 +155,7 @@ def test_ctrl_c_saves_within_an_epoch_and_the_run_goes_on_from_that_step(voc, tm
 
 @pytest.mark.parametrize(
     ("name", "photos", "pictures"),
-    [("fine-tune", 24, 288), ("fine-tune", 5000, 800), ("yolov2-resnet50", 24, 24)],
+    [("fine-tune", 24, 960), ("fine-tune", 5000, 3000), ("yolov2-resnet50", 24, 24)],
 )
 def test_an_epoch_is_sized_to_the_photos(name, photos, pictures):
     assert load_recipe(name).pictures.in_an_epoch(photos) == pictures

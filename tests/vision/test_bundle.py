@@ -40,7 +40,7 @@ def test_a_released_bundle_keeps_its_id_and_runs_on_the_cpu_and_on_tensorrt(site
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        ({"format": 3}, "upgrade trapd"),
+        ({"format": 4}, "upgrade trapd"),
         ({"detector": 1}, "detector"),
         ({"sha256": {"../x": ""}}, "sha256"),
     ],
@@ -54,10 +54,10 @@ def test_a_wrong_manifest_is_refused(copy, change, words):
 
 def test_a_model_is_installed_counts_and_can_be_taken_off_again(site, copy):
     manifest = copy / "model.json"
-    manifest.write_text(manifest.read_text().replace('"corn-dino"', '"mine"'))
+    manifest.write_text(manifest.read_text().replace('"corn-resnet"', '"mine"'))
     site.trapctl("model", "install", copy)
     (copy / "identifier.onnx").write_bytes(b"junk")
     assert "damaged" in site.trapctl("model", "install", copy, status=1).stderr
     assert site.json("capture-now", "--no-sweep")["model"].startswith("mine@")
-    assert "corn-dino@" in site.trapctl("model", "back").stdout
+    assert "corn-resnet@" in site.trapctl("model", "back").stdout
     site.trapctl("model", "back", status=1)

@@ -16,7 +16,9 @@ from trapd.vision.tiles import detect_tiled
 
 def found(boxes, scores, classes=None):
     boxes = np.array(boxes, np.float32).reshape(-1, 4)
-    return Detections(boxes, np.array(scores), np.array(classes or [0] * len(scores)))
+    return Detections(
+        boxes, np.array(scores), np.array(classes or [0] * len(scores)), np.zeros(len(scores))
+    )
 
 
 @pytest.mark.parametrize(

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from trapd.species import TARGETS
+from trapd.vision.bundle import open_bundle
 from trapd.vision.classifier import fit
+from trapd.vision.embedder import Seen
 from trapd.vision.examples import Examples
-from trapd.vision.scores import fit_moth_layer, with_look_alikes
+from trapd.vision.scores import combined, fit_moth_layer, with_look_alikes
 
 RNG = np.random.default_rng(0)
 KINDS = dict(zip(["moth", "bee", "leaf", *TARGETS], np.eye(64)[:7], strict=True))
@@ -21,9 +23,9 @@ def examples(length_mm=20, count=8, **labels):
 
 
 def score(layer, embeddings, found, logit):
-    return layer.scores(
-        np.full(len(embeddings), found), np.full(len(embeddings), logit), embeddings
-    )
+    found, logits, lengths_mm = (np.full(len(embeddings), value) for value in (found, logit, 15))
+    scores = combined(found, Seen(logits, embeddings), lengths_mm, None, layer.logits(embeddings))
+    return layer.with_twins(scores, embeddings, 1 / 3)
 
 
 def test_a_lesson_brings_rejected_moths_back_and_drops_false_ones():
@@ -38,6 +40,25 @@ def test_one_example_decides_its_twin_and_leaves_other_things_alone(label, wante
     layer = fit_moth_layer(lesson)
     assert score(layer, lesson.views[:, 0], 0.16, 0) == pytest.approx(wanted)
     assert score(layer, like("leaf", 9), 0.5, 0) == pytest.approx(0.25, abs=0.01)
+
+
+def test_the_shipped_rule_keeps_moths_at_which_the_identifier_shrugs():
+    manifest, embeddings = open_bundle().manifest, like("moth", 30)
+
+    def counted(logit):
+        seen = Seen(np.full(30, logit), embeddings)
+        scores = combined(np.full(30, 0.58), seen, np.full(30, 12), manifest.calibration.weights)
+        return (scores >= manifest.threshold).sum()
+
+    assert (counted(0), counted(-6)) == (30, 0)
+
+
+def test_a_trayful_of_clear_moths_does_not_carry_a_beetle_along():
+    manifest, is_moth = open_bundle().manifest, np.arange(60) > 0
+    seen = Seen(np.where(is_moth, 4, -3), like("moth", 60))
+    found = np.where(is_moth, 0.9, 0.25)
+    scores = combined(found, seen, np.full(60, 18), manifest.calibration.weights)
+    assert np.array_equal(scores >= manifest.threshold, is_moth)
 
 
 def test_a_doubtful_find_follows_its_look_alikes_and_no_others():

@@ -3,14 +3,15 @@
 from collections.abc import Sequence
 
 from trapd.records import Moth
+from trapd.species import total_of
 
-_NEAR = 0.15
+NEAR = 0.15
 
 
 def bounds_of(moths: Sequence[Moth], doubtful: int, hidden: int) -> tuple[int, int] | None:
     """None where both lie so near the count that it can stand alone."""
-    count = len(moths)
+    count = total_of(moths)
     lower = sum(moth.sure or moth.reviewed for moth in moths)
     upper = count + doubtful + hidden
-    is_near = count - lower <= _NEAR * lower and upper - count <= _NEAR * upper
+    is_near = count - lower <= NEAR * lower and upper - count <= NEAR * upper
     return None if is_near else (lower, upper)

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from trapd.analysis.bounds import bounds_of
 from trapd.records import Moth
-from trapd.species import NOT_A_MOTH
+from trapd.species import NOT_A_MOTH, total_of
 
 
 @dataclass(frozen=True)
@@ -31,9 +31,14 @@ class Finds:
         return self._spread is not None
 
     @property
+    def heaped(self) -> bool:
+        """Whether the count has moths that no box shows."""
+        return any(moth.buried for moth in self._counted)
+
+    @property
     def total_bounds(self) -> tuple[int, int]:
         """Both are the count itself, where it stands alone."""
-        return self._spread or (len(self._counted), len(self._counted))
+        return self._spread or (total_of(self.moths),) * 2
 
     def bounds(self, species: Iterable[str]) -> dict[str, tuple[int, int]]:
         return {key: self._bounds_of(key) for key in species}
@@ -42,7 +47,7 @@ class Finds:
         """Hidden moths are mostly of the species that are seen, but one may be of any."""
         own = [moth for moth in self._counted if moth.species == key]
         if not self.uncertain:
-            return len(own), len(own)
-        seen = len(own) + sum(find.species == key for find in self.doubtful)
-        share = (seen + 1) / (len(self._counted) + len(self.doubtful) + 1)
+            return total_of(own), total_of(own)
+        seen = total_of(own) + sum(find.species == key for find in self.doubtful)
+        share = (seen + 1) / (total_of(self.moths) + len(self.doubtful) + 1)
         return sum(m.sure or m.reviewed for m in own), seen + math.ceil(self.hidden * share)

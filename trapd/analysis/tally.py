@@ -1,5 +1,6 @@
 """From the moths of a capture, and what people said of them, to a reading."""
 
+import math
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol, TypeVar
@@ -21,9 +22,10 @@ from trapd.records import (
     Reading,
     id_of_place,
 )
-from trapd.species import tally, with_targets
+from trapd.species import NOT_A_MOTH, tally, with_targets
 
 SAME_PLACE = 0.4
+_SAME_HEAP = 3  # in moths' lengths
 JudgementT = TypeVar("JudgementT", bound=Judgement)
 
 
@@ -54,12 +56,25 @@ def corrected(capture: Counted, corrections: Sequence[Judgement]) -> list[Moth]:
         n = _position_of(correction, moths, claimed)
         if n == len(moths):
             added = correction.moth_id or id_of_place(correction.box)
+            _dig_out(moths, correction)
             moths.append(Moth(id=added, box=correction.box, species=correction.species, score=1))
         moths[n] = moths[n].but(
             box=correction.box, species=correction.species, certainty=1, reviewed=True
         )
         claimed.add(n)
     return moths
+
+
+def _dig_out(moths: list[Moth], added: Judgement) -> None:
+    """A moth that a person adds in a heap was counted already, as a buried one."""
+    length = max(added.box[2] - added.box[0], added.box[3] - added.box[1])
+    apart = {
+        n: math.dist(moth.box[:2], added.box[:2]) for n, moth in enumerate(moths) if moth.buried
+    }
+    near = [n for n in apart if apart[n] < _SAME_HEAP * length]
+    if near and added.species != NOT_A_MOTH:
+        nearest = min(near, key=apart.__getitem__)
+        moths[nearest] = moths[nearest].but(buried=moths[nearest].buried - 1)
 
 
 def _position_of(correction: Judgement, moths: Sequence[Moth], claimed: set[int]) -> int:
@@ -158,6 +173,10 @@ def _catch(capture: Counted, count: Count, start: PeriodStart, moths: Sequence[M
     return _Catch(counts, bounds, (least, max(most, present.total_bounds[1])), True, uncertain)
 
 
+def _is_heaped(moths: Sequence[Moth]) -> bool:
+    return Finds([moth for moth in moths if moth.new]).heaped
+
+
 def _photo_flags(capture: Capture, moths: Sequence[Moth], lures: Sequence[Lure]) -> list[str]:
     if capture.photo is None:
         return []
@@ -187,6 +206,7 @@ def reading_of(
         "baseline_unknown": catch.baseline_unknown,
         "uncertain": catch.uncertain,
         "crowded": bool(count and count.crowded),
+        "heaped": bool(count) and _is_heaped(moths),
         **dict.fromkeys(_photo_flags(capture, moths, lures) if count else (), True),
         "clock_doubtful": not capture.stamp.trusted or bool(since and not since.stamp.trusted),
         "lure_lapsed": bool(lapsed),
@@ -239,11 +259,15 @@ def findings_of(
 def counted_again(reading: Reading, findings: Findings, moths: Sequence[Moth]) -> Reading:
     """The reading as its trap will revise it, once these are its moths."""
     catch = _catch(findings, findings.count, findings.start, moths)
-    is_reviewed = any(moth.reviewed and moth.new for moth in moths)
-    kept = [flag for flag in reading.flags if flag not in ("uncertain", "reviewed")]
+    flags = {
+        "uncertain": catch.uncertain,
+        "heaped": _is_heaped(moths),
+        "reviewed": any(moth.reviewed and moth.new for moth in moths),
+    }
+    kept = [flag for flag in reading.flags if flag not in flags]
     return reading.but(
         counts=catch.counts,
         bounds=catch.bounds,
         total_bounds=catch.total_bounds,
-        flags=(*kept, *["uncertain"] * catch.uncertain, *["reviewed"] * is_reviewed),
+        flags=(*kept, *(flag for flag, holds in flags.items() if holds)),
     )

@@ -250,6 +250,14 @@ def _in_force(config: Config) -> tuple[float | None, Outline, tuple[str, ...]]:
 
 def _moths(found: Sequence[records.Moth], px_per_mm: float) -> list[Moth]:
     return [
-        Moth(moth.species, moth.box, round(length, 1), moth.score, moth.certainty, moth.sure)
+        Moth(
+            moth.species,
+            moth.box,
+            round(length, 1),
+            moth.score,
+            moth.certainty,
+            moth.sure,
+            moth.buried,
+        )
         for moth, length in zip(found, lengths_mm(found, px_per_mm), strict=True)
     ]

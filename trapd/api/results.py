@@ -15,7 +15,7 @@ Row = dict[str, Any]
 _CORNERS = ("x1", "y1", "x2", "y2")
 MOTH_COLUMNS = (
     *("photo", "taken_at", *_CORNERS, "length_mm"),
-    *("species", "score", "certainty", "sure", "flags"),
+    *("species", "score", "certainty", "sure", "flags", "buried"),
 )
 
 
@@ -25,6 +25,7 @@ class Moth:
 
     `length_mm` is the box's longer side. `score` is the belief that it is a moth, and `certainty`
     the belief in its name. One that is not `sure` is counted, but not in the lower bound.
+    In a heap, so many more moths are estimated to lie `buried` under it, and are counted too.
     """
 
     species: str
@@ -33,6 +34,7 @@ class Moth:
     score: float
     certainty: float
     sure: bool
+    buried: int = 0
 
 
 @dataclass(frozen=True)
@@ -61,7 +63,7 @@ class Result:
 
     @property
     def total(self) -> int:
-        return len(self.moths)
+        return sum(self.counts.values())
 
     def rows(self) -> list[Row]:
         """A row for each moth, as `trapctl count --csv` has."""

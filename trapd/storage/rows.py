@@ -84,8 +84,10 @@ def load_captures(connection: Connection, rows: Sequence[Any]) -> list[Capture]:
         count = counted[found["capture_id"]]
         if found["kind"] == "fixture":
             count["fixtures"].append(found["box"])
+        elif found["kind"] == "buried":
+            (count["doubtful"] or count["moths"])[-1]["buried"] += 1
         else:
-            count["moths" if found["kind"] == "moth" else "doubtful"].append(found)
+            count["moths" if found["kind"] == "moth" else "doubtful"].append(found | {"buried": 0})
     return [Capture.model_validate(fields) for fields in loaded]
 
 
@@ -96,7 +98,9 @@ def _count_rows(number: int, reading: Reading) -> Iterator[tuple[Any, ...]]:
 
 
 def _detection_rows(count: Count) -> Iterator[Row]:
-    yield from (row_of(detections, moth, kind="moth") for moth in count.moths)
-    yield from (row_of(detections, moth, kind="doubtful") for moth in count.doubtful)
+    for kind, finds in (("moth", count.moths), ("doubtful", count.doubtful)):
+        for find in finds:
+            yield row_of(detections, find, kind=kind)
+            yield from (row_of(detections, find, kind="buried") for _ in range(find.buried))
     blank = dict.fromkeys(detections.c.keys())
     yield from (blank | box_columns(box) | {"kind": "fixture"} for box in count.fixtures)

@@ -192,8 +192,8 @@ captures = Table(
     Index(None, "photo_deleted", "photo_bytes"),
 )
 
-# What the model found, before any correction. `kind` is moth, doubtful or fixture, and a fixture
-# has only its box.
+# What the model found, before any correction. `kind` is moth, buried, doubtful or fixture. A buried
+# moth's row follows and repeats that of the moth on top of it. A fixture has only its box.
 detections = Table(
     "detections",
     TRAP,

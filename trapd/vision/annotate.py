@@ -25,7 +25,7 @@ def annotated(photo: Photo, moths: Sequence[Moth], width: int = 2000) -> np.ndar
         colour = _rgb(moth.species)
         cv2.rectangle(picture, (x1, y1), (x2, y2), colour, round(1.6 * unit) if moth.new else 1)
         if moth.new:
-            text = display_name(moth.species)
+            text = display_name(moth.species) + (f" +{moth.buried}" if moth.buried else "")
             (long, high), _ = cv2.getTextSize(text, _FONT, 0.3 * unit, 1)
             top = max(y1, high + 7)
             cv2.rectangle(picture, (x1 - 1, top - high - 7), (x1 + long + 6, top), colour, -1)

@@ -41,23 +41,31 @@ def share_inside(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Detections:
+    """`neighbours` is how many moths the detector believes to lie round each, if it can tell."""
+
     boxes: np.ndarray
     scores: np.ndarray
     classes: np.ndarray
+    neighbours: np.ndarray
+
+    @staticmethod
+    def of(rows: np.ndarray, sees_heaps: bool, least: float) -> "Detections":
+        """From a detector's output, those that score at least so much."""
+        columns = slice(4, -1 if sees_heaps else None)
+        rows = rows[(rows[:, columns] >= least).any(1)]
+        scores, neighbours = rows[:, columns], rows[:, -1] * sees_heaps
+        return Detections(rows[:, :4], scores.max(1), scores.argmax(1), neighbours)
 
     def __len__(self) -> int:
         return len(self.scores)
 
     def __getitem__(self, chosen: np.ndarray) -> "Detections":
-        return Detections(self.boxes[chosen], self.scores[chosen], self.classes[chosen])
+        return Detections(*(values[chosen] for values in vars(self).values()))
 
     def with_boxes(self, boxes: np.ndarray) -> "Detections":
         return replace(self, boxes=boxes.astype(np.float32))
 
     @staticmethod
     def joined(parts: Sequence["Detections"]) -> "Detections":
-        return Detections(
-            np.concatenate([part.boxes for part in parts]),
-            np.concatenate([part.scores for part in parts]),
-            np.concatenate([part.classes for part in parts]),
-        )
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return Detections(*map(np.concatenate, columns))

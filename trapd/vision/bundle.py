@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -12,8 +13,8 @@ from trapd.config.documents import Section, explain
 from trapd.errors import TrapError, words_of
 from trapd.notices import Notice
 
-FORMAT = 2
-SHIPPED = Path(__file__).parents[1] / "models" / "corn-dino"
+FORMAT = 3
+SHIPPED = Path(__file__).parents[1] / "models" / "corn-resnet"
 DETECTOR = "detector.onnx"
 IDENTIFIER = "identifier.onnx"
 WEIGHTS = "weights.bin"
@@ -55,9 +56,12 @@ class Suppression(Section):
 
 
 class DetectorSpec(Geometry):
+    """If it `sees_heaps`, each row ends with how many neighbours the moth has."""
+
     classes: tuple[str, ...] = Field(min_length=1)
     threshold: float = Field(gt=0, lt=1)
     suppression: Suppression = Suppression()
+    sees_heaps: bool = False
 
 
 class IdentifierSpec(Section):
@@ -70,15 +74,40 @@ class IdentifierSpec(Section):
     name_threshold: float = Field(ge=0, lt=1)
 
 
+class Calibration(Section):
+    """What was fitted on traps that the networks had not seen.
+
+    `weights` are for `scores.evidence`. Without them, a score is the product of the two networks'.
+    `heaps` scales the detector's estimate of buried moths.
+
+    `false` is how much the lower bound leaves out, as `scores.are_sure` takes it. The upper bound
+    has the finds whose odds are `doubtful` times the threshold's. It adds the share `missed` of the
+    counted finds, and `missed_in_heaps` of the buried moths.
+    """
+
+    weights: tuple[float, float, float, float, float] | None = None
+    heaps: float = Field(1, ge=0, le=10)
+    false: float = Field(3, ge=0, le=10)
+    doubtful: float = Field(0.5, gt=0, le=1)
+    missed: float = Field(0, ge=0, le=10)
+    missed_in_heaps: float = Field(0.5, ge=0, le=10)
+
+
 class Manifest(Section):
     format: int = FORMAT
     name: str
     detector: DetectorSpec
     identifier: IdentifierSpec | None = None
+    calibration: Calibration = Calibration()
     sha256: dict[Annotated[str, Field(pattern=rf"^\w+\.({'|'.join(_SUFFIXES)})$")], str] = {}
     learned_from: tuple[str, ...] = ()
     network: dict[str, Any] = {}
     accuracy: dict[str, Any] = {}
+
+    @property
+    def threshold(self) -> float:
+        """The score from which a find is counted."""
+        return self.identifier.moth_threshold if self.identifier else self.detector.threshold
 
 
 @dataclass(frozen=True)
@@ -90,7 +119,7 @@ class Bundle:
     def id(self) -> str:
         """The name, and a digest of all that decides a count."""
         decisive = self.manifest.model_dump(
-            include={"detector", "identifier", "sha256"}, exclude_unset=True
+            include={"detector", "identifier", "calibration", "sha256"}, exclude_unset=True
         )
         digest = hashlib.sha256(json.dumps(decisive, sort_keys=True).encode()).hexdigest()
         return f"{self.manifest.name}@{digest[:8]}"
@@ -109,9 +138,10 @@ class Bundle:
 
     def network(self, name: str) -> Path:
         """A network's file, checked along with the weights that it may refer to."""
-        weights = for_cpu(WEIGHTS) if "_cpu." in name else WEIGHTS
-        for file in {name} | ({weights, COMMON_WEIGHTS} & self.manifest.sha256.keys()):
-            self.read(file)
+        network = self.read(name)
+        for file in self.manifest.sha256:
+            if file.endswith(".bin") and re.search(rb"(?<!_)" + file.encode(), network):
+                self.read(file)
         return self.folder / name
 
 
@@ -127,7 +157,7 @@ def read_manifest(data: bytes, path: Path) -> Manifest:
     """`path` is for its errors."""
     try:
         document = json.loads(data)
-        if isinstance(document, dict) and document.get("format", FORMAT) not in (1, FORMAT):
+        if isinstance(document, dict) and document.get("format", FORMAT) not in (1, 2, FORMAT):
             raise TrapError(Notice("model_too_new", file=path, format=document["format"]))
         return Manifest.model_validate(document)
     except ValidationError as error:

@@ -1,6 +1,7 @@
 """From a photo to named moths, with one bundle."""
 
 from collections.abc import Collection
+from dataclasses import replace
 from functools import cached_property
 
 import cv2
@@ -13,14 +14,18 @@ from trapd.vision.classifier import Layer, fit
 from trapd.vision.detector import find
 from trapd.vision.embedder import Embedder
 from trapd.vision.examples import Examples
-from trapd.vision.heaps import hidden_moths
+from trapd.vision.heaps import buried_moths, covered_moths
 from trapd.vision.photo import DETAIL_PX_PER_MM, Outline, Photo
 from trapd.vision.runtimes import Runtime
-from trapd.vision.scores import MothLayer, fit_moth_layer, sigmoid, with_look_alikes
+from trapd.vision.scores import (
+    MothLayer,
+    are_sure,
+    combined,
+    fit_moth_layer,
+    with_look_alikes,
+    with_odds,
+)
 from trapd.vision.sightings import Candidates, Findings, Sightings
-
-# Shares of the threshold: a find above the first may be a moth, and one above the second surely is.
-_DOUBTFUL, _SURE = 0.6, 1.7
 
 
 class Counter:
@@ -32,6 +37,8 @@ class Counter:
 
             runtime = OnnxRuntime()
         self.bundle, self.runtime = bundle, runtime.name
+        self.calibration = bundle.manifest.calibration
+        self.threshold = bundle.manifest.threshold
         self.detector = runtime.load(bundle, DETECTOR)
         spec = bundle.manifest.identifier
         self.embedder = Embedder(spec, runtime.load(bundle, IDENTIFIER)) if spec else None
@@ -77,12 +84,8 @@ class Counter:
         self, photo: Photo, width_mm: float, outline: Outline = None, lures: Collection[str] = ()
     ) -> Findings:
         """The moths, and how far their count may be off. `lures` are species' keys."""
-        return self.judge(self.candidates(photo, width_mm, outline, 1 / _DOUBTFUL), lures)
-
-    @property
-    def threshold(self) -> float:
-        identifier, detector = self.bundle.manifest.identifier, self.bundle.manifest.detector
-        return identifier.moth_threshold if identifier else detector.threshold
+        leniency = 1 / self.calibration.doubtful
+        return self.judge(self.candidates(photo, width_mm, outline, leniency), lures)
 
     def count(
         self, photo: Photo, width_mm: float, outline: Outline = None, leniency: float = 1
@@ -95,7 +98,8 @@ class Counter:
         self, photo: Photo, width_mm: float, outline: Outline = None, leniency: float = 1
     ) -> Candidates:
         spec = self.bundle.manifest.detector
-        spec = spec.model_copy(update={"threshold": min(spec.threshold, self.threshold / leniency)})
+        if not self.embedder:  # with one, the detector's own threshold is lenient already
+            spec = spec.model_copy(update={"threshold": self.threshold / leniency})
         found = find(photo, width_mm, spec, self.detector)
         found = found[_on_the_tray(centres(found.boxes) / (photo.width, photo.height), outline)]
         seen = None
@@ -103,32 +107,42 @@ class Counter:
             seen = self.embedder.see(photo.pixels, found.boxes * photo.scale)
         return Candidates(found, sizes(found.boxes).max(1) * width_mm / photo.width, seen)
 
+    def scores(self, candidates: Candidates) -> np.ndarray:
+        found, seen, layer = candidates.found, candidates.seen, self.moth_layer
+        if not self.embedder or not seen:
+            return found.scores
+        share, weights = self.embedder.spec.look_alikes, self.calibration.weights
+        seen = seen._replace(
+            logits=with_look_alikes(seen.logits, seen.embeddings, found.scores, share)
+        )
+        taught = layer.logits(seen.embeddings) if layer else 0
+        scores = combined(found.scores, seen, candidates.lengths_mm, weights, taught)
+        return layer.with_twins(scores, seen.embeddings, self.threshold) if layer else scores
+
     def scored(self, candidates: Candidates, lures: Collection[str] = ()) -> Sightings:
-        found, seen = candidates.found, candidates.seen
-        scores = certainty = found.scores
+        found, seen, scores = candidates.found, candidates.seen, self.scores(candidates)
         species = np.array(self.bundle.manifest.detector.classes, object)[found.classes]
-        embeddings = np.zeros((len(found), 0), np.float32)
+        certainty, embeddings = scores, np.zeros((len(found), 0), np.float32)
         if self.embedder and seen:
-            spec, embeddings = self.embedder.spec, seen.embeddings
-            logits = with_look_alikes(seen.logits, embeddings, found.scores, spec.look_alikes)
-            if self.moth_layer:
-                scores = self.moth_layer.scores(found.scores, logits, embeddings)
-            else:
-                scores = found.scores * sigmoid(logits)
-            species, certainty = self.layer.name(
-                embeddings, candidates.lengths_mm, spec.name_threshold, lures
-            )
+            embeddings, needed = seen.embeddings, self.embedder.spec.name_threshold
+            species, certainty = self.layer.name(embeddings, candidates.lengths_mm, needed, lures)
         if self.listed:
             species[~np.isin(species, self.listed)] = UNIDENTIFIED
-        sure = scores >= self.threshold * _SURE
-        return Sightings(found.boxes, scores, sure, species, certainty, embeddings)
+        sure, buried = np.zeros(len(found), bool), np.zeros(len(found), int)  # until `judge`
+        return Sightings(found.boxes, scores, sure, species, certainty, embeddings, buried)
 
     def judge(self, candidates: Candidates, lures: Collection[str] = ()) -> Findings:
-        found = self.scored(candidates, lures)
+        found, fitted = self.scored(candidates, lures), self.calibration
         counts = found.scores >= self.threshold
-        doubtful = ~counts & (found.scores >= self.threshold * _DOUBTFUL)
-        hidden = hidden_moths(found.boxes[counts | doubtful]) if counts.any() else 0
-        return Findings(found[counts], found[doubtful], hidden)
+        doubtful = ~counts & (found.scores >= with_odds(self.threshold, fitted.doubtful))
+        buried = buried_moths(
+            found.boxes[counts], candidates.found.neighbours[counts], fitted.heaps
+        )
+        hidden = int(fitted.missed * counts.sum() + fitted.missed_in_heaps * buried.sum())
+        if counts.any() and not self.bundle.manifest.detector.sees_heaps:
+            hidden += covered_moths(found.boxes[counts | doubtful])
+        sure = are_sure(found.scores[counts], fitted.false, buried.sum())
+        return Findings(replace(found[counts], sure=sure, buried=buried), found[doubtful], hidden)
 
 
 def _on_the_tray(shares: np.ndarray, outline: Outline) -> np.ndarray:

@@ -13,7 +13,7 @@ from trapd.vision.tiles import detect_tiled, starts
 
 _MOST_SCALED_PIXELS = 40_000_000
 # A photo that overhangs the input by less than this is shrunk to fit, which saves three tiles.
-_SHRINK_TO_FIT = 1.06
+_SHRINK_TO_FIT = 1.08
 
 
 def find(photo: Photo, width_mm: float, spec: DetectorSpec, network: Network) -> Detections:
@@ -28,8 +28,7 @@ def find(photo: Photo, width_mm: float, spec: DetectorSpec, network: Network) ->
         rows = network(as_input([tile]))[0]
         if not np.isfinite(rows).all():
             raise FloatingPointError("the detector's output is not a number")
-        rows = rows[rows[:, 4:].max(1) >= spec.threshold]
-        found = Detections(rows[:, :4], rows[:, 4:].max(1), rows[:, 4:].argmax(1))
+        found = Detections.of(rows, spec.sees_heaps, spec.threshold)
         return suppress(found, spec.suppression, spec.threshold)
 
     found = lower_parts(detect_tiled(pixels, spec.input_size, overlap, detect), spec.suppression)

@@ -1,12 +1,35 @@
-"""How many moths may lie unseen in heaps."""
+"""How many moths lie unseen in heaps."""
 
 import numpy as np
 
-from trapd.vision.boxes import share_inside
+from trapd.vision.boxes import areas, centres, share_inside
 
-_BURIED = 0.3
+_REACH = 0.6  # of a moth's size
+_IN_A_HEAP = 1  # so many neighbours: two that touch a moth weigh less than this
+_FEWEST = 2  # a smaller estimate is noise
+_COVERED = 0.3
 
 
-def hidden_moths(boxes: np.ndarray) -> int:
-    """A moth that lies well among others may cover one more."""
-    return int((share_inside(boxes, boxes).sum(1) - 1 > _BURIED).sum())
+def neighbours(boxes: np.ndarray) -> np.ndarray:
+    """How many others lie round each box. One on top of it is a whole one, and a far one none."""
+    x, y = centres(boxes).T
+    apart = (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2
+    return np.asarray(np.exp(-apart / (2 * _REACH**2 * areas(boxes)[:, None] + 1e-6)).sum(1) - 1)
+
+
+def buried_moths(boxes: np.ndarray, expected: np.ndarray, scale: float) -> np.ndarray:
+    """How many moths lie under each box and have none of their own.
+
+    `expected` is how many neighbours the detector believes that each has, in sight or not. Where
+    that is twice the moths that have a box, each box stands for two.
+    """
+    missing = ((1 + expected) / (1 + neighbours(boxes)) - 1) * (expected > _IN_A_HEAP)
+    total, shares = scale * missing.sum(), missing.clip(0)
+    if total < _FEWEST:
+        return np.zeros(len(boxes), int)
+    return np.diff((shares.cumsum() * total / shares.sum()).round(), prepend=0).astype(int)
+
+
+def covered_moths(boxes: np.ndarray) -> int:
+    """For a detector that does not see heaps: a moth that lies well among others may cover one."""
+    return int((share_inside(boxes, boxes).sum(1) - 1 > _COVERED).sum())

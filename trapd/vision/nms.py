@@ -1,5 +1,7 @@
 """Soft-NMS (Bodla et al. 2017), which lowers an overlapping box's score where NMS deletes it."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from trapd.vision.boxes import Detections, iou, share_inside
@@ -19,15 +21,14 @@ def suppress(found: Detections, how: Suppression, threshold: float) -> Detection
         stays = scores >= threshold
         stays[best] = False
         alive, boxes, scores = alive[stays], boxes[stays], scores[stays]
-    order = np.array(kept, int)
-    return Detections(found.boxes[order], np.array(kept_scores, np.float32), found.classes[order])
+    return replace(found[np.array(kept, int)], scores=np.array(kept_scores, np.float32))
 
 
 def lower_parts(found: Detections, how: Suppression) -> Detections:
     """Halves the score of a part, such as a large moth's wing, which overlap alone lets pass."""
     inside = share_inside(found.boxes, found.boxes).clip(max=1) > how.inside
     is_part = (inside & (found.scores[:, None] < found.scores)).any(1)
-    return Detections(found.boxes, np.where(is_part, found.scores / 2, found.scores), found.classes)
+    return replace(found, scores=np.where(is_part, found.scores / 2, found.scores))
 
 
 def _decay(overlap: np.ndarray, how: Suppression) -> np.ndarray:

@@ -1,10 +1,12 @@
 """A find's score: the detector's and the identifier's belief, and what the site has taught."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from trapd.species import NOT_A_MOTH
+from trapd.vision.embedder import Seen
 from trapd.vision.examples import Examples
 
 _ALIKE = 0.5  # a find that is more alike than this counts for more than a find's own look
@@ -12,11 +14,58 @@ _NEAR, _WIDE = 6, 1.5  # how fast an example's say fades as embeddings part
 _BOTH_KINDS, _MOST_OF_A_KIND = 3, 400
 _DECAY, _STEPS = 0.05, 8
 _TWINS = (0.8, 0.9)
-_TWIN_SCORE = 0.6
+_TWIN_ODDS = 3
+_SMALL_MOTH_MM, _MOST_LIFT = 10, 0.3
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.asarray(1 / (1 + np.exp(-logits.clip(-30, 30))))
+
+
+def with_odds(chance: float, times: float) -> float:
+    """The chance whose odds are so many times as high."""
+    return chance * times / (1 - chance + chance * times)
+
+
+def are_sure(scores: np.ndarray, times: float, buried: int) -> np.ndarray:
+    """Which finds are in the lower bound.
+
+    It leaves out so many `times` the root of the number that is likely to be false: first the
+    buried moths, and then the weakest finds. On a full tray, false and missed moths partly cancel.
+    """
+    ranks = scores.argsort(kind="stable").argsort()
+    return np.asarray(ranks >= round(times * float((1 - scores).sum()) ** 0.5) - buried)
+
+
+def evidence(found: np.ndarray, seen: Seen, lengths_mm: np.ndarray) -> np.ndarray:
+    """A row for each find, whose weighted sum is the logit of its being a moth.
+
+    It has a constant, the detector's logit, the same for the finds that look like it, the
+    identifier's logit, and how far it falls short of a small moth's length.
+    """
+    found = found.clip(0.01, 0.99)
+    detector = np.log(found / (1 - found))
+    # With no limit, a trayful of clear moths would carry any beetle among them along.
+    look_alikes = np.minimum(
+        with_look_alikes(detector, seen.embeddings, found, 1), detector + _MOST_LIFT
+    )
+    short = np.log(lengths_mm.clip(1, _SMALL_MOTH_MM) / _SMALL_MOTH_MM)
+    return np.column_stack([np.ones(len(found)), detector, look_alikes, seen.logits, short])
+
+
+def combined(
+    found: np.ndarray,
+    seen: Seen,
+    lengths_mm: np.ndarray,
+    weights: Sequence[float] | None,
+    taught: np.ndarray | float = 0,
+) -> np.ndarray:
+    """The score, by a bundle's fitted `weights`. `taught` is the logit from the site's examples."""
+    # The surer the site's examples are, the less the identifier has to say.
+    seen = seen._replace(logits=seen.logits / (1 + (taught / 2) ** 2))
+    if weights is None:
+        return np.asarray(found * sigmoid(seen.logits + taught))
+    return sigmoid(evidence(found, seen, lengths_mm) @ weights + taught)
 
 
 def with_look_alikes(
@@ -40,13 +89,12 @@ class MothLayer:
         """What the site's examples alone say: nothing, where none is alike."""
         return np.asarray(_kernel(embeddings @ self.embeddings.T, self.is_moth) @ self.weights)
 
-    def scores(self, found: np.ndarray, logits: np.ndarray, embeddings: np.ndarray) -> np.ndarray:
-        """`found` is the detector's score. The near twin of an example follows that example."""
-        alike = embeddings @ self.embeddings.T
-        taught = self.logits(embeddings)
-        # The surer the site's examples are, the less the identifier has to say.
-        scores = found * sigmoid(taught + logits / (1 + (taught / 2) ** 2))
-        wanted = np.maximum(scores, _TWIN_SCORE) * self.is_moth[alike.argmax(1)]
+    def with_twins(
+        self, scores: np.ndarray, embeddings: np.ndarray, threshold: float
+    ) -> np.ndarray:
+        """The near twin of an example follows that example."""
+        alike, twin = embeddings @ self.embeddings.T, with_odds(threshold, _TWIN_ODDS)
+        wanted = np.maximum(scores, twin) * self.is_moth[alike.argmax(1)]
         return np.asarray(scores + np.interp(alike.max(1), _TWINS, (0, 1)) * (wanted - scores))
 
 

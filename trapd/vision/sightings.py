@@ -21,7 +21,7 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Sightings:
-    """Boxes are in the upright photo's own pixels."""
+    """Boxes are in the upright photo's own pixels. So many more moths lie `buried` under each."""
 
     boxes: np.ndarray
     scores: np.ndarray
@@ -29,6 +29,11 @@ class Sightings:
     species: np.ndarray
     certainty: np.ndarray
     embeddings: np.ndarray
+    buried: np.ndarray
+
+    @property
+    def total(self) -> int:
+        return len(self) + int(self.buried.sum())
 
     def __len__(self) -> int:
         return len(self.scores)
@@ -48,6 +53,7 @@ class Sightings:
                 score=round(float(self.scores[n]), 3),
                 sure=bool(self.sure[n]),
                 certainty=round(float(self.certainty[n]), 3),
+                buried=int(self.buried[n]),
             )
             for n, box in enumerate(self.boxes.tolist())
         ]
@@ -55,7 +61,7 @@ class Sightings:
 
 @dataclass(frozen=True)
 class Findings:
-    """`doubtful` finds are not counted, but may be moths. `hidden` more may lie in heaps."""
+    """`doubtful` finds are not counted, but may be moths. `hidden` more may have no box."""
 
     counted: Sightings
     doubtful: Sightings

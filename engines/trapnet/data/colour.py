@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from trapd.vision.synthetic.bycatch import SHELLS
+from trapd.vision.synthetic.sprites import mottle
 
 _LEVELS = np.linspace(0, 1, 256, dtype=np.float32)[:, None]
 
@@ -46,6 +47,16 @@ def toned(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.dstack([cv2.LUT(faded, table), rgba[..., 3]])
 
 
+def soaked(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """The same moth in glue: its marks run, and its wings let the liner show through."""
+    soft = cv2.GaussianBlur(rgba, (0, 0), max(0.5, len(rgba) * rng.uniform(0.004, 0.02)))
+    body = cv2.blur(rgba[..., 3], (len(rgba) // 4 + 1,) * 2) / np.float32(255)
+    blotches = mottle(rng, body.shape[0], body.shape[1], 6)
+    clear = rng.uniform(0, 0.8) * (1 - body) + rng.uniform(0, 0.12) * blotches
+    soft[..., 3] = soft[..., 3] * (1 - clear).clip(0.55, 1)
+    return soft
+
+
 def recoloured(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The same shape and shading in tan, green or chestnut: most real by-catch here is black."""
     solid = cv2.erode(rgba[..., 3], np.ones((3, 3), np.uint8)) > 200
@@ -58,6 +69,18 @@ def recoloured(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     colour = SHELLS[rng.integers(len(SHELLS))] * rng.uniform(0.7, 1.25) * rng.normal(1, 0.05, 3)
     painted = np.exp(shade * rng.uniform(0.15, 0.45))[..., None] * colour
     return np.dstack([painted.clip(0, 255).astype(np.uint8), rgba[..., 3]])
+
+
+def coarser(picture: np.ndarray, rng: np.random.Generator, most: float = 2.2) -> np.ndarray:
+    """The same scene through a camera with up to `most` times fewer pixels across."""
+    share = 1 / rng.uniform(1.2, most)
+    small = cv2.resize(picture, None, fx=share, fy=share, interpolation=cv2.INTER_AREA)
+    return cv2.resize(_as_jpeg(small, 60, rng), picture.shape[1::-1], interpolation=cv2.INTER_CUBIC)
+
+
+def _as_jpeg(picture: np.ndarray, worst: int, rng: np.random.Generator) -> np.ndarray:
+    jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(worst, 95))])
+    return np.asarray(cv2.imdecode(jpeg[1], cv2.IMREAD_COLOR))
 
 
 def rephotographed(picture: np.ndarray, rng: np.random.Generator, cast: float = 0.06) -> np.ndarray:
@@ -77,7 +100,4 @@ def rephotographed(picture: np.ndarray, rng: np.random.Generator, cast: float = 
     if rng.random() < 0.3:
         noise = rng.standard_normal((*picture.shape[:2], 1), "f4") * rng.uniform(1, 6)
         picture = (picture + noise).clip(0, 255).astype(np.uint8)
-    if rng.random() < 0.3:
-        jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(45, 95))])
-        picture = np.asarray(cv2.imdecode(jpeg[1], cv2.IMREAD_COLOR))
-    return picture
+    return _as_jpeg(picture, 45, rng) if rng.random() < 0.3 else picture

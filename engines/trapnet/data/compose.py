@@ -9,7 +9,8 @@ import numpy as np
 from trapd.vision.boxes import centres, share_inside, sizes
 from trapd.vision.synthetic.bycatch import draw_beetle, draw_fly
 from trapd.vision.synthetic.sprites import Sprite, body_box, lay
-from trapnet.data.colour import crisper, recoloured, relit, toned
+from trapnet.data.colour import crisper, recoloured, relit, soaked, toned
+from trapnet.data.heaps import add_heap
 from trapnet.data.scene import Scene
 
 MOST_HIDDEN = 0.45
@@ -40,7 +41,9 @@ def with_legs(rgba: np.ndarray, box: np.ndarray, rng: np.random.Generator) -> np
 
 def varied_moth(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """The same moth as another lamp and lens might show it."""
-    rgba = crisper(rgba, rng) if rng.random() < 0.3 else rgba
+    if rng.random() < 0.15:
+        return soaked(rgba, rng)
+    rgba = crisper(rgba, rng) if rng.random() < 0.25 else rgba
     return with_legs(rgba, body_box(rgba, 0, 0), rng) if rng.random() < 0.3 else rgba
 
 
@@ -75,6 +78,43 @@ class Composer:
         self.add_bycatch(scene, rng.poisson(3 * room), px_per_mm, rng)
         self.add_moths(scene, min(round(count), 90), px_per_mm, rng, 0.5, length_mm=length_mm)
         return scene.cut_to_frame()
+
+    def heap_up(self, scene: Scene, px_per_mm: float, rng: np.random.Generator) -> Scene:
+        """One or two heaps of moths, as in a funnel, or of beetles with a few moths among them."""
+        self.add_specks(scene, int(rng.integers(15)), px_per_mm, rng)
+        of_moths = rng.random() < 0.72
+        length_mm = float(np.exp(rng.uniform(np.log(9), np.log(23))))
+        moths = self._alike_moths(length_mm * px_per_mm, rng)
+        others = [self.posed_bycatch(px_per_mm, rng) for _ in range(rng.choice([2, 6]))]
+        share = rng.choice([1, 1, 0.85]) if of_moths else rng.choice([0, 0.15, 0.3])
+        room = scene.pixels[..., 0].size / (length_mm * px_per_mm) ** 2
+        for _ in range(rng.integers(1, 3)):
+            depth = rng.uniform(0.35, 1.1) if rng.random() < 0.6 else rng.uniform(1.1, 2)
+            insects: list[tuple[np.ndarray, int | None]] = []
+            for _ in range(min(2 + round(room * depth * rng.uniform(0.15, 1.2)), 50)):
+                if moths and rng.random() < share:
+                    rgba, class_index = moths[rng.integers(len(moths))]
+                    insects.append((_turned(rgba, rng), class_index))
+                else:
+                    insects.append((_turned(others[rng.integers(len(others))], rng), None))
+            middle = rng.uniform(0.1, 0.9, 2) * scene.pixels.shape[1::-1]
+            add_heap(scene, insects, middle, depth, rng)
+        return scene.cut_to_frame()
+
+    def _alike_moths(
+        self, length_px: float, rng: np.random.Generator
+    ) -> list[tuple[np.ndarray, int]]:
+        """Moths of about one size. They are often of one look too, as a lure's are."""
+        kinds = rng.integers(len(self.moths), size=rng.choice([1, 3, 10])) if self.moths else []
+        change, seed = toned if rng.random() < 0.25 else relit, rng.integers(2**32)
+        moths = []
+        for n in np.resize(kinds, 10 if self.moths else 0):
+            sprite, class_index = self.moths[n]
+            scale = length_px / sprite.length_mm * rng.uniform(0.87, 1.13)
+            rgba = sprite.posed(scale, 0, rng.uniform(0.65, 1.1) * rng.choice([-1, 1]))
+            rgba = change(rgba, np.random.default_rng(seed) if len(kinds) < 10 else rng)
+            moths.append((varied_moth(rgba, rng), class_index))
+        return moths
 
     def add_specks(
         self,
@@ -114,7 +154,10 @@ class Composer:
         size = rng.uniform(0.7, 1.7 if sprite.length_mm < 16 else 1.2)
         stretch = rng.uniform(0.8, 1.25) * rng.choice([-1, 1])
         rgba = sprite.posed(px_per_mm * size, rng.uniform(0, 360), stretch)
-        rgba = recoloured(rgba, rng) if rng.random() < 0.45 else relit(rgba, rng)
+        # What is done to moths alone would become the mark of a moth.
+        rgba = (recoloured, toned, relit)[rng.choice(3, p=(0.3, 0.2, 0.5))](rgba, rng)
+        if rng.random() < 0.2:
+            return soaked(rgba, rng)
         return crisper(rgba, rng) if rng.random() < 0.2 else rgba
 
     def add_moths(
@@ -148,6 +191,12 @@ class Composer:
                     scene.boxes = np.vstack([scene.boxes, box])
                     scene.classes = np.append(scene.classes, class_index)
                     break
+
+
+def _turned(rgba: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    turn = cv2.getRotationMatrix2D((len(rgba) / 2,) * 2, rng.uniform(0, 360), 1)
+    light = rng.uniform(0.85, 1.1)
+    return cv2.multiply(cv2.warpAffine(rgba, turn, rgba.shape[:2]), (light, light, light, 1))
 
 
 def _size(rng: np.random.Generator) -> float:

@@ -16,7 +16,7 @@ from trapd.vision.photo import read_photo
 from trapd.vision.synthetic.moths import PATTERNS, draw_moth
 from trapd.vision.synthetic.sprites import Sprite, body_box, lay
 from trapnet.data.backgrounds import draw_background
-from trapnet.data.colour import recoloured, relit, rephotographed, toned
+from trapnet.data.colour import coarser, recoloured, relit, rephotographed, toned
 from trapnet.data.compose import Composer, drawn_bycatch, varied_moth
 from trapnet.data.cutouts import cut_from_sheet, cut_out, ink
 from trapnet.data.debris import drawn_debris
@@ -105,7 +105,7 @@ class Crops:
     def draw(self, rng: np.random.Generator) -> tuple[np.ndarray, bool]:
         """A crop, and whether it shows a moth."""
         kind = rng.random()
-        if kind < 0.3 and self.moths:
+        if kind < 0.36 and self.moths:
             return self.of(self.moths[rng.integers(len(self.moths))], rng), True
         if kind < 0.47 and self.resting:
             return self.of(self.resting[rng.integers(len(self.resting))], rng), True
@@ -114,9 +114,9 @@ class Crops:
             if kind < 0.48 and (sprite := self._any_moth(rng)):
                 rgba = recoloured(sprite.posed(5, rng.uniform(0, 360)), rng)
             return self._finished(self._pasted(rgba, rng), rng), True
-        if kind < 0.75 and self.others:
+        if kind < 0.8 and self.others:
             return self.of(self.others[rng.integers(len(self.others))], rng), False
-        if kind < 0.83:
+        if kind < 0.85:
             return self._finished(self._ground(self.side, 0.8, rng), rng), False
         rgba = self.composer.posed_bycatch(rng.uniform(3, 6), rng)
         return self._finished(self._pasted(rgba, rng, heap=True), rng), False
@@ -126,7 +126,7 @@ class Crops:
         return moths[rng.integers(len(moths))].sprite if moths else None
 
     def of(self, specimen: Specimen, rng: np.random.Generator) -> np.ndarray:
-        if specimen.sprite and rng.random() < 0.4:
+        if specimen.sprite and rng.random() < 0.35:
             rgba = specimen.sprite.posed(5, rng.uniform(0, 360), rng.uniform(0.88, 1.12))
             rgba = (relit if rng.random() < 0.6 else toned)(rgba, rng)
             picture = self._pasted(varied_moth(rgba, rng) if is_moth(specimen.label) else rgba, rng)
@@ -155,6 +155,10 @@ class Crops:
             else:
                 lay(scene.pixels, self.composer.posed_bycatch(side / 45, rng), x, y)
         lay(scene.pixels, rgba, side / 2, side / 2, max(0.0, rng.uniform(-0.3, 0.6)))
+        for _ in range(rng.integers(1, 4) if not heap and rng.random() < 0.25 else 0):
+            angle = rng.uniform(0, 2 * np.pi)  # others of its kind lie partly over it
+            x, y = side * (0.5 + rng.uniform(0.28, 0.45) * np.array([np.cos(angle), np.sin(angle)]))
+            lay(scene.pixels, np.rot90(rgba, int(rng.integers(4))), x, y, 0.3)
         return self._framed(scene.pixels, body_box(rgba, side / 2, side / 2), 0, rng)
 
     def _framed(
@@ -164,8 +168,6 @@ class Crops:
         return crop(pixels, moved, self.side, MARGIN * rng.uniform(0.9, 1.2), degrees)
 
     def _finished(self, picture: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        if rng.random() < 0.4:
-            coarse = (int(self.side * rng.uniform(0.3, 0.8)),) * 2
-            small = cv2.resize(picture, coarse, interpolation=cv2.INTER_AREA)
-            picture = cv2.resize(small, (self.side, self.side))
+        if rng.random() < 0.5:
+            picture = coarser(picture, rng, 4.5)
         return rephotographed(cv2.flip(picture, 1) if rng.random() < 0.5 else picture, rng, 0.06)

@@ -9,6 +9,7 @@ import numpy as np
 
 from trapd.species import is_moth
 from trapd.vision.boxes import share_inside, sizes
+from trapd.vision.crops import crop
 from trapd.vision.photo import read_photo
 from trapd.vision.synthetic.sprites import Sprite
 from trapnet.data.sets import UNSURE_LABEL, Labelled
@@ -33,8 +34,10 @@ def ink(pixels: np.ndarray, px_per_mm: float) -> np.ndarray:
     shrink = 0.6 / px_per_mm
     small = cv2.resize(pixels, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_AREA)
     bare = cv2.blur(cv2.morphologyEx(small, cv2.MORPH_CLOSE, _disc(14)), (9, 9))
-    bare = cv2.resize(bare, (pixels.shape[1], pixels.shape[0])).astype(np.float32)
-    return np.asarray(1 - (cv2.GaussianBlur(pixels, (0, 0), px_per_mm / 6) / (bare + 1)).min(2))
+    bare = cv2.resize(np.maximum(bare, 1), (pixels.shape[1], pixels.shape[0]))
+    shares = cv2.divide(cv2.GaussianBlur(pixels, (0, 0), px_per_mm / 6), bare, scale=200)
+    red, green, blue = cv2.split(shares)
+    return np.asarray(1 - cv2.min(cv2.min(red, green), blue) / np.float32(200))
 
 
 def blobs(darkness: np.ndarray, px_per_mm: float) -> np.ndarray:
@@ -85,7 +88,11 @@ def cut_out(
     closed = cv2.morphologyEx(body.astype(np.uint8), cv2.MORPH_CLOSE, _disc(0.5 * px_per_mm))
     outline = cv2.findContours(closed, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     cv2.drawContours(whole, outline, -1, (1,), cv2.FILLED)
-    return _sprite(pixels[area], whole, px_per_mm)
+    # The tray is taken to be about grey. Else a green lamp's moths would be green on every tray.
+    tray = np.median(pixels[area][~inside], 0) + 1
+    return _sprite(
+        (pixels[area] * (tray.mean() / tray).clip(0.7, 1.4)).clip(0, 255), whole, px_per_mm
+    )
 
 
 def cut_from_sheet(pixels: np.ndarray, length_mm: float) -> Sprite | None:
@@ -118,6 +125,14 @@ def cut_from_colour(pixels: np.ndarray, length_mm: float) -> Sprite | None:
     if np.ptp(ground) < 150 or not 0.03 < mask.mean() < 0.8:
         return None
     return _sprite(pixels, mask, max(cv2.boundingRect(mask)[2:]) / length_mm)
+
+
+def cut_roughly(pixels: np.ndarray, box: np.ndarray, px_per_mm: float) -> Sprite:
+    """What a box holds, with the tray round it fading out. It suits glare and stains."""
+    side = max(8, round(sizes(box).max() * 1.4))
+    fade = cv2.blur(cv2.circle(np.zeros((64, 64), "u1"), (32, 32), 27, (255,), -1), (9, 9))
+    square = crop(pixels, box, side, 1.4)
+    return Sprite(np.dstack([square, cv2.resize(fade, (side, side))]), px_per_mm)
 
 
 def cut_all(photos: Iterable[Labelled]) -> Cutouts:

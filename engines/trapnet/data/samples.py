@@ -2,7 +2,8 @@
 
 import functools
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -15,16 +16,18 @@ from trapd.vision.synthetic.moths import PATTERNS, draw_moth
 from trapd.vision.synthetic.sprites import Sprite
 from trapd.vision.synthetic.tray import draw_tray, random_catch
 from trapnet.data.backgrounds import draw_background, surround
-from trapnet.data.colour import rephotographed
+from trapnet.data.colour import coarser, rephotographed
 from trapnet.data.compose import Composer, drawn_bycatch
-from trapnet.data.cutouts import cut_all, cut_from_colour, cut_from_sheet
+from trapnet.data.cutouts import cut_all, cut_from_colour, cut_from_sheet, cut_roughly
 from trapnet.data.debris import drawn_debris
+from trapnet.data.light import unevenly_lit, with_glare
 from trapnet.data.scene import UNSURE, Scene, mixed_up, mosaic, padded, random_crop
 from trapnet.data.sets import BYCATCH_CLOSE_UPS, CLOSE_UPS, Labelled
 from trapnet.recipe import Recipe
 
 _MOST_CUT_PHOTOS = 1500
-_PADDED, _DRAWN = 0.12, 0.04
+_PADDED, _DRAWN, _UNEVEN, _GLARE, _COARSE = 0.06, 0.04, 0.25, 0.12, 0.3
+_DRAWN_TRAYS = 40
 _KEPT_BYTES = 3_000_000_000
 
 
@@ -40,13 +43,10 @@ class Samples:
         self.recipe = recipe
         self.classes = classes_of(photos, recipe)
         self.photos = photos
-        chances = np.sqrt([1 + photo.moths.sum() for photo in photos])  # a full tray teaches more
-        self._chances = chances / chances.sum()
+        self._chances = _chances(photos)
         self._scenes: dict[int, Scene] = {}
         self._kept_bytes = 0
-        self.root, self._usual = root, recipe
-        if recipe.px_per_mm and recipe.most_px_per_mm:
-            self._usual = recipe.but(px_per_mm=(recipe.px_per_mm * recipe.most_px_per_mm) ** 0.5)
+        self.root = root
 
     @functools.cached_property
     def composer(self) -> Composer | None:
@@ -56,23 +56,47 @@ class Samples:
         scene = self._single(side, rng)
         if rng.random() < self.recipe.pictures.mixup:
             scene = mixed_up(scene, self._single(side, rng), rng.beta(8, 8))
+        if self.composer:
+            for change, share in (
+                (unevenly_lit, _UNEVEN),
+                (with_glare, _GLARE),
+                (coarser, _COARSE),
+            ):
+                if rng.random() < share:
+                    scene.pixels = change(scene.pixels, rng)
         scene.pixels = rephotographed(scene.pixels, rng, 0.08)
         return padded(scene, rng) if rng.random() < _PADDED else scene
 
-    def _any_scene(self, rng: np.random.Generator) -> Scene:
-        """Scaled photos stay in memory while there is room."""
-        n = int(rng.choice(len(self.photos), p=self._chances))
+    def scene(self, n: int) -> Scene:
+        """A photo at the network's scale. It stays in memory while there is room."""
         scene = self._scenes.get(n) or self._scene(self.photos[n])
         if n not in self._scenes and self._kept_bytes < _KEPT_BYTES:
             self._scenes[n] = scene
             self._kept_bytes += scene.pixels.nbytes
         return scene
 
+    def add_false_finds(self, finds: Mapping[int, np.ndarray]) -> None:
+        """Boxes in each photo's scene. They are shown more often, and pasted on other trays."""
+        sprites = []
+        for n, boxes in finds.items():
+            scene = self.scene(n)
+            scene.others = np.vstack([scene.others, boxes])
+            sprites += [cut_roughly(scene.pixels, box, self.recipe.px_per_mm or 1) for box in boxes]
+        if self.composer:
+            bycatch = self.composer.bycatch
+            self.composer = replace(
+                self.composer, bycatch=[*bycatch, *sprites[: len(bycatch) // 3]]
+            )
+
+    def _any_scene(self, rng: np.random.Generator) -> Scene:
+        return self.scene(int(rng.choice(len(self.photos), p=self._chances)))
+
     def _single(self, side: int, rng: np.random.Generator) -> Scene:
         pictures = self.recipe.pictures
         zoom = self._zoom(rng)
         if self.composer and self.recipe.finds == "moths" and rng.random() < _DRAWN:
-            return drawn_scene(side, (self._usual.px_per_mm or 0) * zoom, rng)
+            tray = _drawn_tray(int(rng.integers(_DRAWN_TRAYS)), self.recipe.px_per_mm)
+            return random_crop(tray, side, side, zoom, rng)
         if self.composer and rng.random() < pictures.composed:
             return self._composed(self.composer, side, zoom, rng)
         if rng.random() < pictures.mosaic:
@@ -87,11 +111,11 @@ class Samples:
     def _composed(
         self, composer: Composer, side: int, zoom: float, rng: np.random.Generator
     ) -> Scene:
-        px_per_mm = (self._usual.px_per_mm or 0) * zoom
+        px_per_mm = (self.recipe.px_per_mm or 0) * zoom
+        add = composer.heap_up if rng.random() < self.recipe.pictures.heaps else composer.strew
         if rng.random() < 0.55:
-            real = random_crop(self._any_scene(rng), side, side, zoom, rng)
-            return composer.strew(real, px_per_mm, rng)
-        scene = composer.strew(Scene(draw_background(rng, side, side, px_per_mm)), px_per_mm, rng)
+            return add(random_crop(self._any_scene(rng), side, side, zoom, rng), px_per_mm, rng)
+        scene = add(Scene(draw_background(rng, side, side, px_per_mm)), px_per_mm, rng)
         if rng.random() < 0.2:
             tray = surround(scene.pixels, rng, px_per_mm)
             seen = np.array([tray[b[1] : b[3] + 1, b[0] : b[2] + 1].mean()
@@ -105,7 +129,7 @@ class Samples:
 
     def _scene(self, labelled: Labelled) -> Scene:
         """The photo at the network's scale, with its moths and its unsure boxes."""
-        scale = self._usual.scale_for(*labelled.size, labelled.width_mm)
+        scale = self.recipe.scale_for(*labelled.size, labelled.width_mm)
         photo = read_photo(labelled.path, scale * labelled.size[0])
         zoom = scale / photo.scale
         pixels = cv2.resize(photo.pixels, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
@@ -113,7 +137,8 @@ class Samples:
         classes = [
             UNSURE if labelled.difficult[n] else self._class(labelled.labels[n]) for n in kept
         ]
-        return Scene(pixels, labelled.boxes[kept] * scale, np.array(classes, int)).cut_to_frame()
+        scene = Scene(pixels, labelled.boxes[kept] * scale, np.array(classes, int)).cut_to_frame()
+        return replace(scene, others=np.delete(labelled.boxes, kept, 0) * scale)
 
     def _composer(self, photos: Sequence[Labelled], root: Path) -> Composer:
         rng = np.random.default_rng(0)
@@ -130,14 +155,22 @@ class Samples:
         return Composer(moths, real + drawn, cut.specks)
 
 
-def drawn_scene(side: int, px_per_mm: float, rng: np.random.Generator) -> Scene:
-    """Part of a tray as the simulated camera draws it, so that a trap on a desk counts right."""
-    large, width_mm = side * 3 // 2, side * 1.5 / px_per_mm
-    count = round(rng.uniform(2, 12) * (width_mm / 100) ** 2)
-    insects = random_catch(rng, count, width_mm, width_mm)
-    pixels, boxes = draw_tray(insects, width_mm, (large, large), rng)
+def _chances(photos: Sequence[Labelled]) -> np.ndarray:
+    """A full tray teaches more. A trap with more photos is shown more, but not in proportion."""
+    chances = np.sqrt([1 + photo.moths.sum() for photo in photos])
+    traps = np.unique([photo.trap for photo in photos], return_inverse=True)[1]
+    chances /= np.sqrt(np.bincount(traps, chances))[traps]
+    return np.asarray(chances / chances.sum())
+
+
+@functools.cache
+def _drawn_tray(number: int, px_per_mm: float) -> Scene:
+    """A tray as the simulated camera draws it, so that a trap on a desk counts right."""
+    rng, width_mm = np.random.default_rng(number), 130
+    insects = random_catch(rng, int(rng.integers(4, 20)), width_mm, width_mm)
+    pixels, boxes = draw_tray(insects, width_mm, (round(width_mm * px_per_mm),) * 2, rng)
     moths = boxes[[insect.kind in TARGETS for insect in insects]]
-    return random_crop(Scene(pixels, moths, np.zeros(len(moths), int)), side, side, 1, rng)
+    return Scene(pixels, moths, np.zeros(len(moths), int))
 
 
 @functools.cache

@@ -8,17 +8,18 @@ import numpy as np
 
 from trapd.vision.boxes import areas, centres, clipped
 
-UNSURE = -1
+UNSURE, BURIED = -1, -2
 
 
 @dataclass
 class Scene:
-    """A box of class UNSURE is neither a target nor background."""
+    """A box of class UNSURE is neither a target nor background. A BURIED moth hardly shows."""
 
     pixels: np.ndarray
     boxes: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.float32))
     classes: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
-    patches: np.ndarray | None = None  # a frozen backbone's output, where it has been kept
+    # What is no moth but may be taken for one. Only a whole photo has these.
+    others: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.float32))
 
     def cut_to_frame(self) -> "Scene":
         """Clip the boxes to the picture. A moth that is mostly outside becomes unsure."""
@@ -31,9 +32,14 @@ class Scene:
 def random_crop(
     scene: Scene, width: int, height: int, zoom: float, rng: np.random.Generator
 ) -> Scene:
-    """A window of the scene, mirrored and turned by right angles, most often holding a moth."""
+    """A window of the scene, mirrored and turned by right angles.
+
+    It most often holds a moth, or one of the `others`.
+    """
     extent = np.array(scene.pixels.shape[1::-1])
-    targets = scene.boxes[scene.classes != UNSURE]
+    targets = scene.boxes[scene.classes >= 0]
+    if len(scene.others) and rng.random() < (0.35 if len(targets) else 1):
+        targets = scene.others
     turn = np.diag(rng.choice([-1, 1], 2))[:: rng.choice([-1, 1])]
     window = np.abs(turn.T @ (width, height)) / zoom
     centre = rng.uniform(0, extent)

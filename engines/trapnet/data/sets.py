@@ -3,7 +3,7 @@
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from trapd.errors import PhotoError, TrapError, UsageError
 from trapd.files import photos_in
-from trapd.species import UNIDENTIFIED, is_moth, mapped_key, parse_class_map
+from trapd.species import UNIDENTIFIED, is_moth, mapped_key, parse_class_map, split_names
 from trapd.vision.labels import LabelFiles
 from trapd.vision.photo import read_photo
 from trapnet.data.copies import copies_of, fingerprint
@@ -32,6 +32,7 @@ class Labelled:
     boxes: np.ndarray = field(default_factory=lambda: np.zeros((0, 4), np.float32))
     labels: tuple[str, ...] = ()
     difficult: np.ndarray = field(default_factory=lambda: np.zeros(0, bool))
+    trap: str = ""
 
     @property
     def moths(self) -> np.ndarray:
@@ -116,13 +117,39 @@ def read_traps(root: Path, width_mm: float, pairs: Sequence[str] = ()) -> dict[s
     folders = sorted(p for p in root.iterdir() if p.is_dir() and not p.name.endswith(CLOSE_UPS))
     if len(folders) < 2:
         raise TrapError(f"{root}: give a folder with a labelled set for each of two or more traps")
-    return {folder.name: read_set(folder, width_mm, pairs, split=False) for folder in folders}
+    traps = {folder.name: read_set(folder, width_mm, pairs, split=False) for folder in folders}
+    for name, own in traps.items():
+        for photos in (own.train, own.tune, own.val):
+            photos[:] = [replace(photo, trap=name) for photo in photos]
+    return traps
+
+
+def _check_names(traps: Collection[str], names: Iterable[str]) -> None:
+    for name in names:
+        if name not in traps:
+            raise UsageError(f"no trap {name}; give one of {', '.join(traps)}")
+
+
+def traps_named(traps: Collection[str], text: str) -> list[str]:
+    """From names with commas between them."""
+    names = [name.strip() for name in split_names(text)]
+    _check_names(traps, names)
+    return names
+
+
+def folds_of(traps: Collection[str], together: Iterable[str]) -> list[list[str]]:
+    """A trap that is in none of the groups is left out alone."""
+    folds = [names for text in together if (names := traps_named(traps, text))]
+    grouped = [name for fold in folds for name in fold]
+    folds += [[name] for name in traps if name not in grouped]
+    if len(grouped) > len(set(grouped)) or len(folds) < 2:
+        raise UsageError("--together: name each trap at most once, and leave two groups or more")
+    return folds
 
 
 def leaving_out(traps: Mapping[str, LabelledSet], name: str) -> LabelledSet:
     """One set, in which that trap is only scored, and the others teach and tune."""
-    if name not in traps:
-        raise UsageError(f"no trap {name}; give one of {', '.join(traps)}")
+    _check_names(traps, [name])
     own = traps[name]
     train = [p for other, one in traps.items() if other != name for p in one.train + one.tune]
     tune, faults = _carved(train, 1), [fault for one in traps.values() for fault in one.faults]

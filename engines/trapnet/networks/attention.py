@@ -30,6 +30,26 @@ class SqueezeExcite(nn.Module):
         return features * weights
 
 
+class LocalSqueezeExcite(nn.Module):
+    """SE whose means are taken over 160 px, not over the whole picture.
+
+    A tile is 30 times as large as a training picture. With its mean, a moth's score would depend
+    on how full the far side of the tray is.
+    """
+
+    def __init__(self, channels: int, stride: int) -> None:
+        super().__init__()
+        cells = 32 // stride
+        self.weigh = nn.Sequential(
+            *(nn.AvgPool2d(cells), nn.AvgPool2d(5, 1, 2, count_include_pad=False)),
+            *(*_bottleneck(channels, 4), nn.Sigmoid(), nn.Upsample(scale_factor=cells)),
+        )
+
+    def forward(self, features: Tensor) -> Tensor:
+        weights: Tensor = self.weigh(features)
+        return features * weights
+
+
 class Cbam(nn.Module):
     """Woo et al. 2018: channels, then places, each from a mean and a maximum."""
 

@@ -1,4 +1,4 @@
-"""Backbones. All give features at strides 8, 16 and 32, but for the ResNet, which is cut short."""
+"""Backbones. They give features at strides 8, 16 and 32, but the ResNets are cut short."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -20,6 +20,8 @@ PRETRAINED = {
     "cspdarknet53": "cspdarknet53.ra_in1k",
     "mobilenetv3": "mobilenetv3_large_100.ra_in1k",
     "efficientnet": "efficientnet_b0.ra_in1k",
+    "resnet18": "resnet18.a1_in1k",
+    "resnet34": "resnet34.a1_in1k",
     "resnet50": "resnet50.a1_in1k",
 }
 
@@ -85,13 +87,22 @@ def _mobile(network: Network, weights: Weights) -> Backbone:
     return Backbone(stem, [model.blocks[2], model.blocks[3:5], last])
 
 
+def _resnet(network: Network, weights: Weights) -> tuple[nn.Module, Any]:
+    widths = tuple(map(network.channels, (64, 128, 256, 512)))
+    model = timm_model(network.backbone, weights, channels=widths)
+    return nn.Sequential(model.conv1, model.bn1, model.act1, model.maxpool), model
+
+
+def _three_stages(network: Network, weights: Weights) -> Backbone:
+    """At strides 4, 8 and 16."""
+    stem, model = _resnet(network, weights)
+    return Backbone(stem, [model.layer1, model.layer2, model.layer3])
+
+
 def _resnet50(network: Network, weights: Weights) -> Backbone:
     """`layers` counts convolutions: the first, then three for each block that is kept."""
-    model = timm_model(
-        "resnet50", weights, channels=tuple(map(network.channels, (64, 128, 256, 512)))
-    )
+    stem, model = _resnet(network, weights)
     blocks = [*model.layer1, *model.layer2, *model.layer3, *model.layer4]
-    stem = nn.Sequential(model.conv1, model.bn1, model.act1, model.maxpool)
     return Backbone(stem, [nn.Sequential(*blocks[: (network.layers - 1) // 3])])
 
 
@@ -118,6 +129,8 @@ _BACKBONES: dict[str, Callable[[Network, Weights], Backbone]] = {
     "cspdarknet53": _cspdarknet53,
     "mobilenetv3": _mobile,
     "efficientnet": _mobile,
+    "resnet18": _three_stages,
+    "resnet34": _three_stages,
     "resnet50": _resnet50,
     "elan": _elan,
 }

@@ -25,6 +25,12 @@ def passing_conv(inputs: int, outputs: int, kernel: int = 1) -> nn.Module:
     return unit
 
 
+def relu_conv(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Module:
+    """In 8 bits, the three are a single step."""
+    plain = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)
+    return nn.Sequential(plain, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
 def silu_conv(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn.Module:
     """The CBS of YOLOv7 and YOLOX."""
     plain = nn.Conv2d(inputs, outputs, kernel, stride, kernel // 2, bias=False)

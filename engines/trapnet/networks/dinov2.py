@@ -64,23 +64,3 @@ class Dinov2(nn.Module):
             if number in self.outputs:
                 kept.append(layer_norm(tokens, [WIDTH]))
         return torch.cat(kept, 2)
-
-
-class Windows(nn.Module):
-    """The patches of a large picture, as a map. Attention stays inside square windows, so time
-    grows only with the area."""
-
-    SIDE = 18 * PATCH
-
-    def __init__(self, outputs: Sequence[int], weights: Weights) -> None:
-        super().__init__()
-        self.dinov2 = Dinov2(self.SIDE, outputs, weights)
-
-    def forward(self, pixels: Tensor) -> Tensor:
-        side, patches = self.SIDE, self.SIDE // PATCH
-        count, _, height, width = map(int, pixels.shape)
-        rows, columns = height // side, width // side
-        windows = pixels.reshape(count, 3, rows, side, columns, side).permute(0, 2, 4, 1, 3, 5)
-        tokens: Tensor = self.dinov2(windows.reshape(-1, 3, side, side))[:, 1:]
-        grid = tokens.reshape(count * rows, columns, patches, -1).transpose(1, 2)
-        return grid.reshape(count, rows * patches, columns * patches, -1).permute(0, 3, 1, 2)

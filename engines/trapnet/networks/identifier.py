@@ -6,8 +6,9 @@ from torch import Tensor, nn
 from trapnet.networks.backbones import Weights
 from trapnet.networks.dinov2 import PATCH, WIDTH, Dinov2
 
-CROP_PX, BATCH = 8 * PATCH, 8
-_BLOCKS = (3, 6, 9, 12)
+_ACROSS = 7  # patches
+CROP_PX, BATCH = _ACROSS * PATCH, 8
+_BLOCKS = (3, 6, 8, 10)
 FEATURES, EMBEDDING = WIDTH * (2 + len(_BLOCKS)), 256
 _HIDDEN = 128
 
@@ -23,7 +24,7 @@ class CropFeatures(nn.Module):
     def __init__(self, weights: Weights) -> None:
         super().__init__()
         self.dinov2 = Dinov2(CROP_PX, _BLOCKS, weights)
-        bell = torch.exp(-(((torch.arange(8) - 3.5) / 2) ** 2) / 2)
+        bell = torch.exp(-(((torch.arange(_ACROSS) - (_ACROSS - 1) / 2) / (_ACROSS / 4)) ** 2) / 2)
         grid = (bell[:, None] * bell).flatten()
         self.register_buffer("weights", (grid / grid.sum())[None, :, None])
 

@@ -3,15 +3,17 @@
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits as cross_entropy
-from torch.nn.functional import one_hot
+from torch.nn.functional import one_hot, smooth_l1_loss
 from torchvision.ops import box_iou, complete_box_iou_loss
 
-from trapnet.data.scene import UNSURE
+from trapd.vision.heaps import neighbours
+from trapnet.data.scene import BURIED, UNSURE
 from trapnet.networks.assignment import by_shape, simota
+from trapnet.networks.centres import Centres
 from trapnet.networks.head import Predictions
 from trapnet.recipe import Loss
 
-_HILL_SPREAD, _USUAL_CELLS = 1 / 7, 10
+_HILL_SPREAD, _USUAL_CELLS = 1 / 7, 14
 
 
 def eiou(boxes: Tensor, truth: Tensor, focus: float = 0) -> Tensor:
@@ -54,9 +56,9 @@ def detection_loss(
     total, positives = quality.new_zeros(()), 0
     cells, class_count = found.priors[:, None, :2], found.class_logits.shape[2]
     for n, (all_boxes, all_classes) in enumerate(zip(boxes, classes, strict=True)):
-        unsure = all_boxes[all_classes == UNSURE]
+        unsure = all_boxes[all_classes < 0]
         counted[n, ((cells > unsure[:, :2]) & (cells < unsure[:, 2:])).all(2).any(1)] = 0
-        truth, names = all_boxes[all_classes != UNSURE], all_classes[all_classes != UNSURE]
+        truth, names = all_boxes[all_classes >= 0], all_classes[all_classes >= 0]
         if not len(truth):
             continue
         overlap = box_iou(found.boxes[n].detach(), truth)
@@ -80,29 +82,37 @@ def detection_loss(
     return loss
 
 
-def centre_loss(found: Predictions, boxes: list[Tensor], classes: list[Tensor]) -> Tensor:
-    """Each moth is a Gaussian hill of scores, and the cells near its top learn its box.
+def centre_loss(found: Centres, boxes: list[Tensor], classes: list[Tensor]) -> Tensor:
+    """Each moth is a Gaussian hill of scores. The cells near its top learn its box and neighbours.
 
     A small moth weighs about as much as a large one.
     """
-    cells = found.priors[:, None, :2]
-    hills, weights = torch.zeros_like(found.object_logits), torch.ones_like(found.object_logits)
-    wanted, shares = torch.zeros_like(found.boxes), torch.zeros_like(hills)
-    for n, (all_boxes, all_classes) in enumerate(zip(boxes, classes, strict=True)):
-        unsure, truth = all_boxes[all_classes == UNSURE], all_boxes[all_classes != UNSURE]
-        weights[n, ((cells > unsure[:, :2]) & (cells < unsure[:, 2:])).all(2).any(1)] = 0
-        if not len(truth):
+    hills, weights = torch.zeros_like(found.logits), torch.ones_like(found.logits)
+    wanted, shares = hills.new_zeros((*hills.shape, 5)), torch.zeros_like(hills)
+    x, y = found.cells.T[:, None]
+    for n, (own, kinds) in enumerate(zip(boxes, classes, strict=True)):
+        x1, y1, x2, y2 = own.T[..., None]
+        inside = (x > x1) & (x < x2) & (y > y1) & (y < y2)
+        across = (x - (x1 + x2) / 2) / ((x2 - x1) * _HILL_SPREAD).clamp(min=3)
+        down = (y - (y1 + y2) / 2) / ((y2 - y1) * _HILL_SPREAD).clamp(min=3)
+        away = across * across + down * down
+        weights[n, inside[kinds == UNSURE].any(0) | (away[kinds == BURIED] < 3).any(0)] = 0
+        seen = kinds >= 0
+        if not seen.any():
             continue
-        spread = ((truth[:, 2:] - truth[:, :2]) * _HILL_SPREAD).clamp(min=4)
-        away = ((cells - (truth[:, :2] + truth[:, 2:]) / 2) / spread).square().sum(2)
-        nearest, which = (away - away.amin(0)).min(1)
-        hills[n], wanted[n] = (-nearest / 2).exp(), truth[which]
+        nearest, which = (away[seen] - away[seen].amin(1, keepdim=True)).min(0)
+        moths = kinds != UNSURE
+        near = torch.from_numpy(neighbours(own[moths].cpu().numpy())).to(own)[seen[moths]]
+        hills[n], wanted[n] = (-nearest / 2).exp(), torch.column_stack([own[seen], near])[which]
         top = hills[n] > 0.3
-        cell_count = torch.bincount(which[top], minlength=len(truth)).clamp(min=1)[which]
+        cell_count = torch.bincount(which[top], minlength=len(near)).clamp(min=1)[which]
         shares[n] = top / cell_count
         weights[n, top] = (_USUAL_CELLS / cell_count[top]).clamp(0.15, 3) * (0.5 + hills[n, top])
     top = shares > 0
-    fit = (complete_box_iou_loss(found.boxes[top], wanted[top]) * shares[top]).sum()
-    scoring = (weights * quality_focal(found.object_logits, hills)).sum()
-    loss: Tensor = (2 * fit + scoring) / shares.sum().clamp(min=8)
+    given, truth = found.boxes[top], wanted[top][:, :4]
+    stretch = (given[:, 2:] - given[:, :2]) / (truth[:, 2:] - truth[:, :2]).clamp(min=4)
+    fit = complete_box_iou_loss(given, truth) + 1.5 * stretch.log().abs().sum(1)
+    fit += 0.5 * smooth_l1_loss(found.neighbours[top], wanted[top][:, 4], reduction="none")
+    scoring = (weights * quality_focal(found.logits, hills)).sum()
+    loss: Tensor = ((fit * shares[top]).sum() + scoring / 2) / shares.sum().clamp(min=8)
     return loss

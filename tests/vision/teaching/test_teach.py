@@ -103,7 +103,7 @@ def test_a_site_s_own_species_comes_from_boxes_and_outlives_a_model_upgrade(trap
     write_voc(tmp_path / "voc", "a", tmp_path / "boxed.jpg", (2000, 1500), 400, rows)
     trap.trapctl("teach", tmp_path / "voc")
     upgrade = shutil.copytree(SHIPPED, tmp_path / "upgrade") / "model.json"
-    upgrade.write_text(upgrade.read_text().replace('"corn-dino"', '"next"'))
+    upgrade.write_text(upgrade.read_text().replace('"corn-resnet"', '"next"'))
     trap.trapctl("model", "install", upgrade.parent)
     counted = trap.json("count", "tray.jpg")
     assert counted["model"].startswith("next@")

@@ -148,7 +148,8 @@ def _checked(findings: Findings) -> Findings:
     boxed: Sequence[Moth | Judgement] = (*finds, *corrections)
     species = {*count.species, *findings.thresholds, *(one.species for one in boxed)}
     species.update(findings.listed)
-    whole = (findings.revision, findings.nights or 0, count.hidden, findings.start.hidden)
+    whole = [findings.revision, findings.nights or 0, count.hidden, findings.start.hidden]
+    whole += [find.buried for find in finds]
     sizes = (findings.width, findings.height, findings.width_mm, *findings.thresholds.values())
     if not (
         all(0 <= number < 10**6 for number in whole)

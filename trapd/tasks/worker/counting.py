@@ -76,6 +76,7 @@ def count_photo(
         own = {
             "uncertain": count.uncertain,
             "crowded": count.crowded,
+            "heaped": finds.heaped,
             "width_doubtful": fits is False,
         }
         return Counted(photo, count, (*(flag for flag in own if own[flag]), *flags))

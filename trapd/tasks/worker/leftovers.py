@@ -10,7 +10,7 @@ import numpy as np
 from trapd.analysis.tally import SAME_PLACE, overlap
 from trapd.errors import PhotoError
 from trapd.records import Box, Moth
-from trapd.species import NOT_A_MOTH
+from trapd.species import NOT_A_MOTH, total_of
 from trapd.tasks.worker.protocol import CountRequest
 from trapd.vision.boxes import iou
 from trapd.vision.matching import already_there, lay_nearby
@@ -66,7 +66,7 @@ def sort_out(
     else:
         origins = already_there(counted, photo, before, mm, lambda: search(before))
     marked = Sorted(
-        _marked(counted, origins, earlier.moths),
+        with_old_buried(_marked(counted, origins, earlier.moths), earlier.moths),
         _marked(doubtful, lay_nearby(doubtful.boxes, photo, before, mm), ()),
         fixtures,
     )
@@ -97,6 +97,32 @@ def _marked(finds: Sightings, origins: np.ndarray, earlier: Sequence[Moth] | Non
                 moth = moth.but(species=named.species, certainty=1, reviewed=True)
         marked.append(moth)
     return marked
+
+
+def with_old_buried(moths: Sequence[Moth], earlier: Sequence[Moth] | None) -> list[Moth]:
+    """On a heap that was not swept, new moths bury old ones. Only the heap's growth is new.
+
+    If the earlier photo was not counted, that growth is unknown, and only moths in sight are new.
+    """
+    old = [moth for moth in moths if not moth.new]
+    new = [moth for moth in moths if moth.new]
+    if not new or not (old or earlier):
+        return list(moths)
+    buried = total_of(moths) - total_of(moth.but(buried=0) for moth in moths)
+    growth = 0 if earlier is None else total_of(moths) - total_of(earlier) - len(new)
+    new_buried = min(max(growth, 0), buried)
+    shared = {True: _shared_out(new_buried, new), False: _shared_out(buried - new_buried, old)}
+    return [moth.but(buried=shared[moth.new].pop(0)) for moth in moths]
+
+
+def _shared_out(buried: int, moths: Sequence[Moth]) -> list[int]:
+    """To the moths that lie on heaps, as far as there are any."""
+    shares = np.array([moth.buried + 0.01 for moth in moths]).cumsum()
+    return (
+        np.diff((buried * shares / shares.max(initial=0.01)).round(), prepend=0)
+        .astype(int)
+        .tolist()
+    )
 
 
 def _with_new_fixtures(now: Sorted, earlier: Sequence[Moth], request: CountRequest) -> Sorted:

@@ -21,7 +21,11 @@ def make_trial(bundle: Bundle) -> bytes:
         return onnx_network(bundle.network(file))
 
     tray, boxes = trial_tray(bundle.manifest.detector.input_size)
-    arrays = {"tray": tray, "boxes": boxes, "rows": load(DETECTOR)(as_input([tray]))[0]}
+    tray &= 0b11111000  # without its faint noise, it packs into a third of the room
+    rows = load(DETECTOR)(as_input([tray]))[0]
+    rows[:, 4:] = rows[:, 4:].round(3)
+    rows[:, :4] = (rows[:, :4] * 8).round() / 8
+    arrays = {"tray": tray, "boxes": boxes, "rows": rows}
     if spec := bundle.manifest.identifier:
         arrays |= Embedder(spec, load(IDENTIFIER)).see(tray, boxes)._asdict()
     file = io.BytesIO()
@@ -38,11 +42,15 @@ def disagreement(counter: Counter) -> str | None:
     wanted, got = trial["rows"], counter.detector(as_input([trial["tray"]]))[0]
     if not np.isfinite(got).all():
         return "the detector's output is not a number"
-    if (error := np.abs(wanted[:, 4:] - got[:, 4:]).max()) > 0.06:
+    detector = bundle.manifest.detector
+    scores = np.s_[:, 4 : 4 + len(detector.classes)]
+    if (error := np.abs(wanted[scores] - got[scores]).max()) > 0.06:
         return f"a score is off by {error:.2f}"
-    best = np.argsort(-wanted[:, 4:].max(1))[:100]
+    best = np.argsort(-wanted[scores].max(1))[:100]
     if (fit := iou(wanted[best, :4], got[best, :4]).diagonal().min()) < 0.85:
         return f"a box overlaps its twin by only {fit:.2f}"
+    if detector.sees_heaps and (error := np.abs(wanted - got)[best, -1].max()) > 0.2:
+        return f"a moth's neighbours are off by {error:.2f}"
     if counter.embedder:
         try:
             seen = counter.embedder.see(trial["tray"], trial["boxes"])

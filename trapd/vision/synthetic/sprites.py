@@ -34,22 +34,30 @@ class Sprite:
         return cv2.warpAffine(sized, turn, (side, side))
 
 
-def lay(picture: np.ndarray, rgba: np.ndarray, x: float, y: float, shadow: float = 0.0) -> None:
-    """Blend `rgba` into `picture`, centred on (x, y), over a soft shadow of that depth."""
+def overlap_of(
+    picture: np.ndarray, rgba: np.ndarray, x: float, y: float
+) -> tuple[tuple[slice, slice], tuple[slice, slice]]:
+    """The parts of each that meet, with `rgba` centred on (x, y). They may be empty."""
     height, width = rgba.shape[:2]
     left, top = round(x) - width // 2, round(y) - height // 2
     x1, y1 = max(left, 0), max(top, 0)
-    x2, y2 = min(left + width, picture.shape[1]), min(top + height, picture.shape[0])
-    if x2 <= x1 or y2 <= y1:
+    x2 = max(x1, min(left + width, picture.shape[1]))
+    y2 = max(y1, min(top + height, picture.shape[0]))
+    return np.s_[y1:y2, x1:x2], np.s_[y1 - top : y2 - top, x1 - left : x2 - left]
+
+
+def lay(picture: np.ndarray, rgba: np.ndarray, x: float, y: float, shadow: float = 0.0) -> None:
+    """Blend `rgba` into `picture`, centred on (x, y), over a soft shadow of that depth."""
+    place, own = overlap_of(picture, rgba, x, y)
+    ground, part = picture[place], rgba[own]
+    if not ground.size:
         return
-    part = rgba[y1 - top : y2 - top, x1 - left : x2 - left]
     alpha = part[..., 3].astype(np.float32) / 255
-    ground = picture[y1:y2, x1:x2]
     if shadow:
-        reach = max(3, width // 10)
+        reach = max(3, rgba.shape[1] // 10)
         ground = (ground * (1 - shadow * cv2.blur(alpha, (reach, reach)))[..., None]).astype("u1")
     colour = cv2.cvtColor(part, cv2.COLOR_RGBA2RGB)
-    picture[y1:y2, x1:x2] = cv2.blendLinear(colour, ground, alpha, 1 - alpha)
+    picture[place] = cv2.blendLinear(colour, ground, alpha, 1 - alpha)
 
 
 def body_box(rgba: np.ndarray, x: float, y: float) -> np.ndarray:
