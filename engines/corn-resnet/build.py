@@ -9,7 +9,7 @@ from trapd.vision.bundle import Calibration, seal
 from trapnet import bundling
 from trapnet.data.sets import read_traps
 from trapnet.recipe import load_recipe
-from trapnet.traps import Traps
+from trapnet.traps import Start, Traps
 
 SOURCES = (
     "TipDM Cup 2022, problem A (photos and labels), through Roboflow 100 pests-2xlvx, marked "
@@ -31,15 +31,19 @@ SOURCES = (
     "DINOv2-small by Meta AI, Apache 2.0",
     "No real corn borer: Cnaphalocrocis medinalis stands in for it",
 )
-# The detector goes on from the one that left this trap out.
-START_WITHOUT, MORE_EPOCHS = "delta-traps", 8
+# The detector goes on from the one that left this trap out, in rounds that learn from its mistakes.
+START_WITHOUT = "delta-traps"
+ROUNDS = ({"epochs": 8}, {"epochs": 2, "learning_rate": 0.0005})
 
 
 def build(sets: Path, run: Path, out: Path) -> None:
     report = json.loads((run / "report.json").read_bytes())
     traps = Traps(read_traps(sets, 400), report["folds"], sets, load_recipe("corn-resnet"), run)
     fold = next(fold for fold in traps.folds if START_WITHOUT in fold)
-    bundle = traps.bundle(list(traps.sets), traps.detector(traps.without(fold)), MORE_EPOCHS)
+    bundle = traps.detector(traps.without(fold))
+    for changes in ROUNDS:
+        stage = traps.recipe.stages[-1].model_copy(update=changes)
+        bundle = traps.bundle(list(traps.sets), Start(bundle, stage))
     fitted = Calibration.model_validate(report["calibration"])
     manifest = bundling.with_calibration(bundle, fitted, report["threshold"]).manifest
     shutil.copytree(bundle.folder, out, dirs_exist_ok=True)

@@ -36,6 +36,7 @@ from trapnet.runs import CHECKPOINT, load_checkpoint, load_detector
 from trapnet.specimens import specimens
 
 _WORTH_A_LOOK = 0.2  # the detector's score from which the identifier sees a find
+_LEAST_CONTRAST = 0.085  # fainter than all but one in 2,000 moths of nine traps
 _TILES, _PICTURE_PX = 3, 224
 
 
@@ -73,7 +74,11 @@ def export_bundle(
     manifest = Manifest(
         name=recipe.name,
         detector=DetectorSpec(
-            **shared, classes=tuple(classes), threshold=threshold, sees_heaps=is_centres
+            **shared,
+            classes=tuple(classes),
+            threshold=threshold,
+            sees_heaps=is_centres,
+            least_contrast=_LEAST_CONTRAST * is_centres,
         ),
         identifier=naming.spec if naming else None,
         calibration=naming.calibration if naming else Calibration(),

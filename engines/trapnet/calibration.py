@@ -18,7 +18,7 @@ _HEAP_SCALES = np.arange(0, 3, 0.05)
 _FALSE, _DOUBTFUL = np.arange(0.5, 4.1, 0.25).tolist(), (0.15, 0.2, 0.3, 0.4, 0.5, 0.7)
 # With more than 15 % missed, even the clearest count would be called uncertain.
 _MISSED, _MOST_MISSED_IN_HEAPS = (0, 0.03, 0.06, 0.1, 0.15), 2
-_HOLDS = 0.9  # the share of photos whose truth is to lie within the bounds
+_HOLDS = 0.91  # the share of photos whose truth is to lie within the bounds
 
 
 def calibrate(trials: Sequence[LeftOut]) -> tuple[Calibration, float]:
@@ -41,7 +41,7 @@ def apply(trials: Sequence[LeftOut], fitted: Calibration, threshold: float) -> N
 
 def _weights(trials: Sequence[LeftOut]) -> tuple[float, ...]:
     """Logistic regression. No one photo or trap may outweigh the rest by its many finds."""
-    rows, is_moth, say = [np.zeros((0, 5))], [], []
+    rows, is_moth, say = [np.zeros((0, 6))], [], []
     for trial in trials:
         own: list[float] = []
         for truth, candidates in zip(trial.photos, trial.candidates, strict=True):
@@ -49,7 +49,7 @@ def _weights(trials: Sequence[LeftOut]) -> tuple[float, ...]:
             if seen:
                 matches = matches_of(truth, found)
                 known = matches != IGNORED
-                rows.append(evidence(found.scores, seen, candidates.lengths_mm)[known])
+                rows.append(evidence(found, seen, candidates.lengths_mm)[known])
                 is_moth += list(matches[known] >= 0)
                 own += [min(1, _FULL_PHOTO / len(found))] * known.sum()
         say += list(np.array(own) / max(sum(own), 100) ** 0.5)

@@ -8,7 +8,7 @@ from trapd.vision.nms import suppress
 from trapnet.data.samples import Samples
 from trapnet.networks.detector import Detector
 
-_LEAST_SCORE, _MOST_A_PHOTO, _MOST_PHOTOS = 0.15, 6, 400
+_LEAST_SCORE, _MOST_A_PHOTO, _MOST_PHOTOS = 0.25, 12, 600
 
 
 @torch.no_grad()

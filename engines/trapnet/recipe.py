@@ -76,7 +76,8 @@ class Pictures(Section):
 
 
 class Stage(Section):
-    """With `false_finds`, the stage's second half also learns from the first half's mistakes.
+    """With `false_finds`, the detector also learns from its own mistakes: in the stage's second
+    half, or from the start if it goes on from a bundle.
 
     With `teacher`, a centres detector also learns to tell what DINOv2 sees.
     """

@@ -88,6 +88,7 @@ class Training:
         self.samples, self.recipe, self.run, self.seed = samples, samples.recipe, run, seed
         keep_large_blocks()
         self.saved = _saved_state(run, samples, resume)
+        self.goes_on = isinstance(start, Bundle)
         torch.manual_seed(seed)
         detector, self.pretrained = self._first_detector(start, say)
         self.detector: Detector = detector.to(DEVICE, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -190,7 +191,8 @@ class Training:
         spent: Callable[[float], None],
     ) -> None:
         stage = self.recipe.stages[number]
-        if stage.false_finds and self.false_finds is None and 2 * epoch >= stage.epochs:
+        has_learned = self.goes_on or 2 * epoch >= stage.epochs
+        if stage.false_finds and self.false_finds is None and has_learned:
             with torch.autocast(DEVICE.type, enabled=ON_GPU or _BFLOAT16):
                 self._learn_from(false_finds(self.averaged.module, self.samples))
         for scenes in self._batches(stage, len(self.epoch_losses)):

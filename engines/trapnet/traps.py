@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +24,7 @@ from trapnet.data.sets import CLOSE_UPS, Labelled, LabelledSet
 from trapnet.export import fast_network, to_onnx
 from trapnet.networks.backbones import Weights
 from trapnet.networks.identifier import BATCH, CROP_PX, CropFeatures, Identifier
-from trapnet.recipe import Recipe
+from trapnet.recipe import Recipe, Stage
 from trapnet.runs import CHECKPOINT, digest_of
 from trapnet.scoring import ROUGHLY, match
 from trapnet.specimens import specimens
@@ -32,6 +33,13 @@ from trapnet.training import SAVE_SECONDS, Training
 _CROPS_A_PICTURE, _MOST_CROPS = 4, 14_000
 _LEAST_SCORE = 0.3
 _SPEC = IdentifierSpec(crop_px=CROP_PX, batch=BATCH, moth_threshold=0.3, name_threshold=0.7)
+
+
+class Start(NamedTuple):
+    """A detector to go on from, and the stage that takes the place of the recipe's."""
+
+    bundle: Bundle
+    stage: Stage
 
 
 class Traps:
@@ -60,18 +68,18 @@ class Traps:
         recipe = self.recipe.for_training().model_dump()
         return self.run / f"detector-{digest_of(recipe, self.pretrained, self._labels(names))}"
 
-    def trained(self, names: Sequence[str], start: Bundle | None = None, epochs: int = 0) -> Path:
-        """The folder of a detector that has learned from the traps that are named.
-
-        With a `start`, it goes on from that bundle for so many more `epochs`.
-        """
+    def trained(self, names: Sequence[str], start: Start | None = None) -> Path:
+        """The folder of a detector that has learned from the traps that are named."""
         folder, recipe = self.folder_of(names), self.recipe.for_training()
         if start:
-            folder = folder.with_name(f"{folder.name}-{digest_of(start.id, epochs)}")
-            recipe = recipe.lasting(epochs)
+            name = digest_of(start.bundle.id, start.stage.model_dump())
+            folder, recipe = (
+                folder.with_name(f"{folder.name}-{name}"),
+                recipe.but(stages=[start.stage]),
+            )
         samples = Samples(self._photos(names), recipe, self.root)
         begun = (folder / CHECKPOINT).exists()
-        first: Bundle | Weights = start or self.pretrained
+        first: Bundle | Weights = start.bundle if start else self.pretrained
         list(Training(samples, folder, first, resume=begun).epochs(SAVE_SECONDS))
         return folder
 
@@ -83,8 +91,8 @@ class Traps:
         photos = self._photos(names)
         return bundling.export_bundle(self.trained(names), folder, photos, recipe=self.recipe)
 
-    def bundle(self, names: Sequence[str], start: Bundle | None = None, epochs: int = 0) -> Bundle:
-        run, photos = self.trained(names, start, epochs), self._photos(names)
+    def bundle(self, names: Sequence[str], start: Start | None = None) -> Bundle:
+        run, photos = self.trained(names, start), self._photos(names)
         naming = self._naming(names) if self.recipe.finds == "moths" else None
         return bundling.export_bundle(run, run / "bundle", photos, naming, recipe=self.recipe)
 

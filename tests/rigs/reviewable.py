@@ -12,7 +12,7 @@ from trapd.storage.store import Store
 from trapd.tasks.readings import record
 
 
-def add_reading(site, new, old=1, doubtful=1, missed=1, **count):
+def add_reading(site, new, old=1, doubtful=1, missed=1, buried=0, **count):
     """Returns the capture, and the boxes of the moths that it missed. All are called armyworm."""
     pixels, boxes = drawn(insects(new + old + doubtful + missed))
     finds = [
@@ -20,6 +20,7 @@ def add_reading(site, new, old=1, doubtful=1, missed=1, **count):
         for n, box in enumerate(map(tuple, boxes.clip(0, [2000, 1500] * 2).round().tolist()))
     ]
     moths, rest, config = finds[: new + old], finds[new + old :], site.config
+    moths[:1] = [moth.but(buried=buried) for moth in moths[:1]]
     with closing(Store(site.storage, config.simulated)) as store:
         last = store.last_capture()
         capture = Capture(

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from trapd.species import TARGETS
+from trapd.vision.boxes import Detections
 from trapd.vision.bundle import open_bundle
 from trapd.vision.classifier import fit
 from trapd.vision.embedder import Seen
@@ -22,9 +23,16 @@ def examples(length_mm=20, count=8, **labels):
     return Examples(views, np.full(len(views), length_mm), np.repeat(list(labels.values()), count))
 
 
+def apart(scores):
+    boxes = np.array([(50 * n, 0, 50 * n + 30, 30) for n in range(len(scores))], np.float32)
+    return Detections(boxes, scores, 0 * scores, 0 * scores)
+
+
 def score(layer, embeddings, found, logit):
     found, logits, lengths_mm = (np.full(len(embeddings), value) for value in (found, logit, 15))
-    scores = combined(found, Seen(logits, embeddings), lengths_mm, None, layer.logits(embeddings))
+    scores = combined(
+        apart(found), Seen(logits, embeddings), lengths_mm, None, layer.logits(embeddings)
+    )
     return layer.with_twins(scores, embeddings, 1 / 3)
 
 
@@ -47,7 +55,9 @@ def test_the_shipped_rule_keeps_moths_at_which_the_identifier_shrugs():
 
     def counted(logit):
         seen = Seen(np.full(30, logit), embeddings)
-        scores = combined(np.full(30, 0.58), seen, np.full(30, 12), manifest.calibration.weights)
+        scores = combined(
+            apart(np.full(30, 0.58)), seen, np.full(30, 12), manifest.calibration.weights
+        )
         return (scores >= manifest.threshold).sum()
 
     assert (counted(0), counted(-6)) == (30, 0)
@@ -57,8 +67,16 @@ def test_a_trayful_of_clear_moths_does_not_carry_a_beetle_along():
     manifest, is_moth = open_bundle().manifest, np.arange(60) > 0
     seen = Seen(np.where(is_moth, 4, -3), like("moth", 60))
     found = np.where(is_moth, 0.9, 0.25)
-    scores = combined(found, seen, np.full(60, 18), manifest.calibration.weights)
+    scores = combined(apart(found), seen, np.full(60, 18), manifest.calibration.weights)
     assert np.array_equal(scores >= manifest.threshold, is_moth)
+
+
+def test_a_large_moth_is_not_dragged_down_by_its_own_parts():
+    manifest, found = open_bundle().manifest, apart(np.array([0.6, *[0.15] * 5]))
+    found.boxes[0] = (0, 0, 300, 300)
+    seen = Seen(np.full(6, 3), like("moth", 6, 0.03))
+    scores = combined(found, seen, np.full(6, 20), manifest.calibration.weights)
+    assert (scores >= manifest.threshold).tolist() == [True, *[False] * 5]
 
 
 def test_a_doubtful_find_follows_its_look_alikes_and_no_others():

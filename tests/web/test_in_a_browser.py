@@ -29,6 +29,17 @@ def stop(daemon):
     daemon.wait()
 
 
+def test_a_heap_s_review_says_why_the_count_is_above_its_boxes(phone, site):
+    capture, _ = add_reading(site, new=6, old=0, doubtful=0, buried=3)
+    serve(site)
+    page = phone()
+    for language, words in (("zh", "被压住的蛾子"), ("en", "estimate of those that are buried")):
+        page.goto(f"/review/{capture.id}?lang={language}")
+        expect(page.get_by_text(words)).to_be_visible()
+        expect(page.locator("#moths > *")).to_have_count(6)
+        expect(page.locator("#counts")).to_contain_text("9 (6–9)")
+
+
 def test_every_page_fits_a_phone_and_a_desk_in_both_languages(phone, site):
     serve(site)
     page = phone()

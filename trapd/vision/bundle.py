@@ -56,12 +56,16 @@ class Suppression(Section):
 
 
 class DetectorSpec(Geometry):
-    """If it `sees_heaps`, each row ends with how many neighbours the moth has."""
+    """If it `sees_heaps`, each row ends with how many neighbours the moth has.
+
+    A find with less than `least_contrast` is a stain.
+    """
 
     classes: tuple[str, ...] = Field(min_length=1)
     threshold: float = Field(gt=0, lt=1)
     suppression: Suppression = Suppression()
     sees_heaps: bool = False
+    least_contrast: float = Field(0, ge=0, lt=1)
 
 
 class IdentifierSpec(Section):
@@ -85,7 +89,7 @@ class Calibration(Section):
     counted finds, and `missed_in_heaps` of the buried moths.
     """
 
-    weights: tuple[float, float, float, float, float] | None = None
+    weights: tuple[float, float, float, float, float, float] | None = None
     heaps: float = Field(1, ge=0, le=10)
     false: float = Field(3, ge=0, le=10)
     doubtful: float = Field(0.5, gt=0, le=1)

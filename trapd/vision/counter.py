@@ -116,7 +116,7 @@ class Counter:
             logits=with_look_alikes(seen.logits, seen.embeddings, found.scores, share)
         )
         taught = layer.logits(seen.embeddings) if layer else 0
-        scores = combined(found.scores, seen, candidates.lengths_mm, weights, taught)
+        scores = combined(found, seen, candidates.lengths_mm, weights, taught)
         return layer.with_twins(scores, seen.embeddings, self.threshold) if layer else scores
 
     def scored(self, candidates: Candidates, lures: Collection[str] = ()) -> Sightings:

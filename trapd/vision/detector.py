@@ -11,6 +11,7 @@ from trapd.vision.photo import Photo, resized
 from trapd.vision.runtimes import Network, as_input
 from trapd.vision.tiles import detect_tiled, starts
 
+_GREY = np.array([0.299, 0.587, 0.114], np.float32)
 _MOST_SCALED_PIXELS = 40_000_000
 # A photo that overhangs the input by less than this is shrunk to fit, which saves three tiles.
 _SHRINK_TO_FIT = 1.08
@@ -33,7 +34,18 @@ def find(photo: Photo, width_mm: float, spec: DetectorSpec, network: Network) ->
 
     found = lower_parts(detect_tiled(pixels, spec.input_size, overlap, detect), spec.suppression)
     back = np.array([photo.width / pixels.shape[1], photo.height / pixels.shape[0]] * 2)
-    return found.with_boxes(found.boxes * back)
+    found = found.with_boxes(found.boxes * back)
+    return found[contrasts(photo, found.boxes) >= spec.least_contrast]
+
+
+def contrasts(photo: Photo, boxes: np.ndarray) -> np.ndarray:
+    """The spread of the grey in each box, as a share of its mean."""
+    shares = []
+    for x1, y1, x2, y2 in (boxes * photo.scale).astype(int).clip(0):
+        part = photo.pixels[y1 : y2 + 1, x1 : x2 + 1]
+        grey = part @ _GREY if part.size else np.zeros(1)
+        shares.append(grey.std() / (grey.mean() + 1))
+    return np.array(shares)
 
 
 def _scale(photo: Photo, width_mm: float, spec: DetectorSpec, overlap: int) -> float:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from trapd.species import NOT_A_MOTH
+from trapd.vision.boxes import Detections, share_inside
 from trapd.vision.embedder import Seen
 from trapd.vision.examples import Examples
 
@@ -15,7 +16,7 @@ _BOTH_KINDS, _MOST_OF_A_KIND = 3, 400
 _DECAY, _STEPS = 0.05, 8
 _TWINS = (0.8, 0.9)
 _TWIN_ODDS = 3
-_SMALL_MOTH_MM, _MOST_LIFT = 10, 0.3
+_SMALL_MOTH_MM, _MOST_LIFT, _CLEAR_NO = 10, 0.3, -2.5
 
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
@@ -37,24 +38,29 @@ def are_sure(scores: np.ndarray, times: float, buried: int) -> np.ndarray:
     return np.asarray(ranks >= round(times * float((1 - scores).sum()) ** 0.5) - buried)
 
 
-def evidence(found: np.ndarray, seen: Seen, lengths_mm: np.ndarray) -> np.ndarray:
+def evidence(found: Detections, seen: Seen, lengths_mm: np.ndarray) -> np.ndarray:
     """A row for each find, whose weighted sum is the logit of its being a moth.
 
     It has a constant, the detector's logit, the same for the finds that look like it, the
-    identifier's logit, and how far it falls short of a small moth's length.
+    identifier's logit, how far that lies below a clear no, and how far the find falls short of a
+    small moth's length.
     """
-    found = found.clip(0.01, 0.99)
-    detector = np.log(found / (1 - found))
+    scores = found.scores.clip(0.01, 0.99)
+    detector = np.log(scores / (1 - scores))
+    inside = share_inside(found.boxes, found.boxes)
+    say = scores * (np.maximum(inside, inside.T) < 0.5)  # a moth's own parts are no look-alikes
     # With no limit, a trayful of clear moths would carry any beetle among them along.
     look_alikes = np.minimum(
-        with_look_alikes(detector, seen.embeddings, found, 1), detector + _MOST_LIFT
+        with_look_alikes(detector, seen.embeddings, say, 1), detector + _MOST_LIFT
     )
     short = np.log(lengths_mm.clip(1, _SMALL_MOTH_MM) / _SMALL_MOTH_MM)
-    return np.column_stack([np.ones(len(found)), detector, look_alikes, seen.logits, short])
+    clear_no = np.minimum(seen.logits - _CLEAR_NO, 0)
+    constant = np.ones(len(found))
+    return np.column_stack([constant, detector, look_alikes, seen.logits, clear_no, short])
 
 
 def combined(
-    found: np.ndarray,
+    found: Detections,
     seen: Seen,
     lengths_mm: np.ndarray,
     weights: Sequence[float] | None,
@@ -64,8 +70,10 @@ def combined(
     # The surer the site's examples are, the less the identifier has to say.
     seen = seen._replace(logits=seen.logits / (1 + (taught / 2) ** 2))
     if weights is None:
-        return np.asarray(found * sigmoid(seen.logits + taught))
-    return sigmoid(evidence(found, seen, lengths_mm) @ weights + taught)
+        return np.asarray(found.scores * sigmoid(seen.logits + taught))
+    # What the site has called no moth is none, however sure the networks are.
+    veto = np.minimum(1, 2 * sigmoid(np.asarray(taught)))
+    return np.asarray(veto * sigmoid(evidence(found, seen, lengths_mm) @ weights + taught))
 
 
 def with_look_alikes(

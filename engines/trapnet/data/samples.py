@@ -85,7 +85,7 @@ class Samples:
         if self.composer:
             bycatch = self.composer.bycatch
             self.composer = replace(
-                self.composer, bycatch=[*bycatch, *sprites[: len(bycatch) // 3]]
+                self.composer, bycatch=[*bycatch, *sprites[:: 3 * len(sprites) // len(bycatch) + 1]]
             )
 
     def _any_scene(self, rng: np.random.Generator) -> Scene:

@@ -29,7 +29,7 @@ from trapd.vision.teaching.lessons import Lessons
 from trapd.vision.teaching.pictures import Picture, picture_of
 from trapd.vision.teaching.synthetic_lesson import drawn_examples
 
-_LENIENCY = 2
+_LENIENCY = 5
 
 
 @dataclass(frozen=True)
