@@ -36,7 +36,7 @@ from trapnet.runs import CHECKPOINT, load_checkpoint, load_detector
 from trapnet.specimens import specimens
 
 _WORTH_A_LOOK = 0.2  # the detector's score from which the identifier sees a find
-_LEAST_CONTRAST = 0.085  # fainter than all but one in 2,000 moths of nine traps
+_LEAST_CONTRAST = 0.085  # fainter than all but one of 2,107 moths of nine traps
 _TILES, _PICTURE_PX = 3, 224
 
 

@@ -14,11 +14,11 @@ from trapnet.scoring import IGNORED, count_error
 
 _DECAY, _STEPS, _FULL_PHOTO = 2, 12, 40
 _THRESHOLDS = np.arange(0.15, 0.8, 0.01)
-_HEAP_SCALES = np.arange(0, 3, 0.05)
+_HEAP_SCALES, _NEAR = np.arange(0.5, 2.5, 0.1).round(1).tolist(), (1, 1.1, 1.2, 1.3, 1.4)
 _FALSE, _DOUBTFUL = np.arange(0.5, 4.1, 0.25).tolist(), (0.15, 0.2, 0.3, 0.4, 0.5, 0.7)
 # With more than 15 % missed, even the clearest count would be called uncertain.
 _MISSED, _MOST_MISSED_IN_HEAPS = (0, 0.03, 0.06, 0.1, 0.15), 2
-_HOLDS = 0.91  # the share of photos whose truth is to lie within the bounds
+_HOLDS = 0.9  # the share of photos whose truth is to lie within the bounds
 
 
 def calibrate(trials: Sequence[LeftOut]) -> tuple[Calibration, float]:
@@ -84,18 +84,18 @@ def _heaps(trials: Sequence[LeftOut], fitted: Calibration, threshold: float) -> 
         return {}
     truths = [heap.moths for _, heap in heaps]
 
-    def counted(scale: float) -> list[Sightings]:
-        apply(trials, fitted.model_copy(update={"heaps": scale}), threshold)
+    def counted(values: dict[str, float]) -> list[Sightings]:
+        apply(trials, fitted.model_copy(update=values), threshold)
         return [counter.judge(heap.candidates).counted for counter, heap in heaps]
 
-    errors = [count_error([one.total for one in counted(s)], truths) or 0 for s in _HEAP_SCALES]
-    scale = float(_HEAP_SCALES[np.argmin(errors)])
+    choices = [{"heaps": scale, "near": near} for scale, near in product(_HEAP_SCALES, _NEAR)]
+    best = min(choices, key=lambda c: count_error([one.total for one in counted(c)], truths) or 0)
     lacking = [
         (truth - one.total) / max(one.buried.sum(), 1)
-        for truth, one in zip(truths, counted(scale), strict=True)
+        for truth, one in zip(truths, counted(best), strict=True)
     ]
     missed = float(np.clip(np.quantile(lacking, _HOLDS), 0, _MOST_MISSED_IN_HEAPS))
-    return {"heaps": round(scale, 2), "missed_in_heaps": round(missed, 2)}
+    return best | {"missed_in_heaps": round(missed, 2)}
 
 
 def _bounds(trials: Sequence[LeftOut], fitted: Calibration, threshold: float) -> dict[str, float]:

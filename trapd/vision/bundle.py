@@ -82,7 +82,7 @@ class Calibration(Section):
     """What was fitted on traps that the networks had not seen.
 
     `weights` are for `scores.evidence`. Without them, a score is the product of the two networks'.
-    `heaps` scales the detector's estimate of buried moths.
+    `heaps` scales the estimate of buried moths, and `near` is as `heaps.buried_moths` takes it.
 
     `false` is how much the lower bound leaves out, as `scores.are_sure` takes it. The upper bound
     has the finds whose odds are `doubtful` times the threshold's. It adds the share `missed` of the
@@ -91,6 +91,7 @@ class Calibration(Section):
 
     weights: tuple[float, float, float, float, float, float] | None = None
     heaps: float = Field(1, ge=0, le=10)
+    near: float = Field(1, gt=0, le=10)
     false: float = Field(3, ge=0, le=10)
     doubtful: float = Field(0.5, gt=0, le=1)
     missed: float = Field(0, ge=0, le=10)

@@ -136,7 +136,7 @@ class Counter:
         counts = found.scores >= self.threshold
         doubtful = ~counts & (found.scores >= with_odds(self.threshold, fitted.doubtful))
         buried = buried_moths(
-            found.boxes[counts], candidates.found.neighbours[counts], fitted.heaps
+            found.boxes[counts], candidates.found.neighbours[counts], fitted.heaps, fitted.near
         )
         hidden = int(fitted.missed * counts.sum() + fitted.missed_in_heaps * buried.sum())
         if counts.any() and not self.bundle.manifest.detector.sees_heaps:

@@ -17,13 +17,16 @@ def neighbours(boxes: np.ndarray) -> np.ndarray:
     return np.asarray(np.exp(-apart / (2 * _REACH**2 * areas(boxes)[:, None] + 1e-6)).sum(1) - 1)
 
 
-def buried_moths(boxes: np.ndarray, expected: np.ndarray, scale: float) -> np.ndarray:
+def buried_moths(
+    boxes: np.ndarray, expected: np.ndarray, scale: float, near: float = 1
+) -> np.ndarray:
     """How many moths lie under each box and have none of their own.
 
     `expected` is how many neighbours the detector believes that each has, in sight or not. Where
-    that is twice the moths that have a box, each box stands for two.
+    that is twice the moths that have a box, each box stands for two. Boxes in a crowd come out
+    small, and so seem to have few neighbours: `near` times as many is what they really have.
     """
-    missing = ((1 + expected) / (1 + neighbours(boxes)) - 1) * (expected > _IN_A_HEAP)
+    missing = ((1 + expected) / (1 + near * neighbours(boxes)) - 1) * (expected > _IN_A_HEAP)
     total, shares = scale * missing.sum(), missing.clip(0)
     if total < _FEWEST:
         return np.zeros(len(boxes), int)
