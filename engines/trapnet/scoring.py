@@ -31,7 +31,7 @@ class Curve(NamedTuple):
         f1 = 2 * self.precision * self.recall / np.maximum(self.precision + self.recall, 1e-9)
         good = np.flatnonzero(f1 >= f1.max() - 0.02)
         last = good[np.abs(self.precision - self.recall)[good].argmin()]
-        return float(self.scores[last : last + 2].mean())
+        return min(0.99, float(np.append(self.scores, 0)[last : last + 2].mean()))
 
 
 def match(
