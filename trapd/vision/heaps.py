@@ -27,9 +27,14 @@ def buried_moths(
     small, and so seem to have few neighbours: `near` times as many is what they really have.
     """
     missing = ((1 + expected) / (1 + near * neighbours(boxes)) - 1) * (expected > _IN_A_HEAP)
-    total, shares = scale * missing.sum(), missing.clip(0)
+    total = scale * missing.sum()
     if total < _FEWEST:
         return np.zeros(len(boxes), int)
+    return shared_out(total, missing.clip(0))
+
+
+def shared_out(total: float, shares: np.ndarray) -> np.ndarray:
+    """Whole numbers in about these shares, which add up to the total."""
     return np.diff((shares.cumsum() * total / shares.sum()).round(), prepend=0).astype(int)
 
 

@@ -69,4 +69,4 @@ def peaks(scores: Tensor, rows: int) -> Tensor:
     """Lowers each score that has a higher neighbour. It is smooth, so rounding cannot flip it."""
     grid = scores.reshape(int(scores.shape[0]), 1, rows, -1)
     share = grid / (max_pool2d(grid, 3, 1, 1) + 1e-3)
-    return (grid * (share**3) ** (_PEAK_POWER // 3)).flatten(1)
+    return (grid * share**_PEAK_POWER).flatten(1)

@@ -13,6 +13,7 @@ from trapd.records import Box, Moth
 from trapd.species import NOT_A_MOTH, total_of
 from trapd.tasks.worker.protocol import CountRequest
 from trapd.vision.boxes import iou
+from trapd.vision.heaps import shared_out
 from trapd.vision.matching import already_there, lay_nearby
 from trapd.vision.photo import Photo
 from trapd.vision.sightings import Findings, Sightings
@@ -108,7 +109,7 @@ def with_old_buried(moths: Sequence[Moth], earlier: Sequence[Moth] | None) -> li
     new = [moth for moth in moths if moth.new]
     if not new or not (old or earlier):
         return list(moths)
-    buried = total_of(moths) - total_of(moth.but(buried=0) for moth in moths)
+    buried = sum(moth.buried for moth in moths if moth.species != NOT_A_MOTH)
     growth = 0 if earlier is None else total_of(moths) - total_of(earlier) - len(new)
     new_buried = min(max(growth, 0), buried)
     shared = {True: _shared_out(new_buried, new), False: _shared_out(buried - new_buried, old)}
@@ -117,12 +118,7 @@ def with_old_buried(moths: Sequence[Moth], earlier: Sequence[Moth] | None) -> li
 
 def _shared_out(buried: int, moths: Sequence[Moth]) -> list[int]:
     """To the moths that lie on heaps, as far as there are any."""
-    shares = np.array([moth.buried + 0.01 for moth in moths]).cumsum()
-    return (
-        np.diff((buried * shares / shares.max(initial=0.01)).round(), prepend=0)
-        .astype(int)
-        .tolist()
-    )
+    return shared_out(buried, np.array([moth.buried + 0.01 for moth in moths])).tolist()
 
 
 def _with_new_fixtures(now: Sorted, earlier: Sequence[Moth], request: CountRequest) -> Sorted:
