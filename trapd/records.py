@@ -62,6 +62,7 @@ class Moth(Record):
     `sure` is counted, but lies so near the threshold that the lower bound leaves it out.
     It has `arrived` if the trap has seen its place without it. If not, it may be a fixture.
     In a heap, so many more moths are estimated to lie `buried` under it. They count as it does.
+    The look-alikes of one capture share a `group_number`.
     """
 
     id: str = ""
@@ -74,6 +75,7 @@ class Moth(Record):
     arrived: bool = True
     reviewed: bool = False
     buried: int = 0
+    group_number: int | None = None
 
     def model_post_init(self, _: Any) -> None:
         if not self.id:

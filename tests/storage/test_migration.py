@@ -10,7 +10,7 @@ import pytest
 from rigs import released
 from rigs.bench import Bench
 from rigs.killing import killed_at
-from trapd.analysis.tally import corrected
+from trapd.analysis.corrections import corrected
 from trapd.storage import export
 from trapd.storage.store import Store
 from trapd.storage.tables import TRAP, outbox

@@ -6,7 +6,7 @@ the trap has named the same moth otherwise, unseen by the desk, the trap's name 
 
 from collections.abc import Sequence
 
-from trapd.analysis.tally import SAME_PLACE, Counted, corrected, in_force, overlap
+from trapd.analysis.corrections import SAME_PLACE, Counted, corrected, in_force, overlap
 from trapd.records import Box, DeskCorrection, Judgement, Moth
 
 _DESK = "desk:"

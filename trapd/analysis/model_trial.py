@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from trapd.analysis.tally import SAME_PLACE, overlap
+from trapd.analysis.corrections import SAME_PLACE, overlap
 from trapd.records import Box, Moth
 from trapd.species import NOT_A_MOTH
 

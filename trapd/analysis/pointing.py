@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Sequence
 
-from trapd.analysis.tally import SAME_PLACE, overlap
+from trapd.analysis.corrections import SAME_PLACE, overlap
 from trapd.records import Box, Moth
 
 Point = tuple[float, float]

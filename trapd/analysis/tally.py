@@ -1,16 +1,15 @@
 """From the moths of a capture, and what people said of them, to a reading."""
 
-import math
 from collections.abc import Mapping, Sequence
 from datetime import datetime
-from typing import NamedTuple, Protocol, TypeVar
+from typing import NamedTuple
 
+from trapd.analysis.corrections import Counted, is_finished, unsettled
 from trapd.analysis.finds import Finds
 from trapd.analysis.nights import known_start, nights_between
 from trapd.analysis.scale import fits_width, lengths_mm
 from trapd.config import Config
 from trapd.records import (
-    Box,
     Capture,
     Correction,
     Count,
@@ -20,106 +19,8 @@ from trapd.records import (
     Moth,
     PeriodStart,
     Reading,
-    id_of_place,
 )
-from trapd.species import NOT_A_MOTH, tally, with_targets
-
-SAME_PLACE = 0.4
-_SAME_HEAP = 3  # in moths' lengths
-JudgementT = TypeVar("JudgementT", bound=Judgement)
-
-
-class Counted(Protocol):
-    """A trap's capture, or the findings that an office has of it."""
-
-    @property
-    def count(self) -> Count | None: ...
-
-
-def overlap(a: Box, b: Box) -> float:
-    width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
-    shared = max(width, 0) * max(height, 0)
-    return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared or 1)
-
-
-def in_force(corrections: Sequence[JudgementT]) -> list[JudgementT]:
-    """Those that were not undone. Of two with one id, the later one holds."""
-    newest = {correction.id: correction for correction in corrections}
-    return [correction for correction in newest.values() if not correction.undone_by]
-
-
-def corrected(capture: Counted, corrections: Sequence[Judgement]) -> list[Moth]:
-    """The capture's moths with each correction in force, those that are no moth included."""
-    moths = list(capture.count.moths) if capture.count else []
-    claimed: set[int] = set()
-    for correction in in_force(corrections):
-        n = _position_of(correction, moths, claimed)
-        if n == len(moths):
-            added = correction.moth_id or id_of_place(correction.box)
-            _dig_out(moths, correction)
-            moths.append(Moth(id=added, box=correction.box, species=correction.species, score=1))
-        moths[n] = moths[n].but(
-            box=correction.box, species=correction.species, certainty=1, reviewed=True
-        )
-        claimed.add(n)
-    return moths
-
-
-def _dig_out(moths: list[Moth], added: Judgement) -> None:
-    """A moth that a person adds in a heap was counted already, as a buried one."""
-    length = max(added.box[2] - added.box[0], added.box[3] - added.box[1])
-    apart = {
-        n: math.dist(moth.box[:2], added.box[:2]) for n, moth in enumerate(moths) if moth.buried
-    }
-    near = [n for n in apart if apart[n] < _SAME_HEAP * length]
-    if near and added.species != NOT_A_MOTH:
-        nearest = min(near, key=apart.__getitem__)
-        moths[nearest] = moths[nearest].but(buried=moths[nearest].buried - 1)
-
-
-def _position_of(correction: Judgement, moths: Sequence[Moth], claimed: set[int]) -> int:
-    """Which of the moths is meant, or their number if it is a missed one."""
-    for n, moth in enumerate(moths):
-        if moth.id == correction.moth_id or (n in claimed and moth.box == correction.box):
-            return n
-    fits = [(n not in claimed) * overlap(moth.box, correction.box) for n, moth in enumerate(moths)]
-    return fits.index(max(fits)) if max(fits, default=0) > SAME_PLACE else len(moths)
-
-
-def unsettled(capture: Counted, moths: Sequence[Moth]) -> list[Moth]:
-    """The doubtful finds on which no person has given a word."""
-    judged = [moth for moth in moths if moth.reviewed]
-    return [
-        find
-        for find in (capture.count.doubtful if capture.count else ())
-        if not any(m.id == find.id or overlap(m.box, find.box) > SAME_PLACE for m in judged)
-    ]
-
-
-def open_doubts(capture: Counted, moths: Sequence[Moth]) -> list[Moth]:
-    """The new finds that may be moths and that nobody has judged yet, the likeliest first.
-
-    One that lies on a counted moth is left out, since a word on that moth settles both.
-    """
-    apart = [
-        find
-        for find in unsettled(capture, moths)
-        if find.new and all(overlap(find.box, moth.box) <= SAME_PLACE for moth in moths)
-    ]
-    return sorted(apart, key=lambda find: -find.score)
-
-
-def with_ids_of(earlier: Sequence[Moth], recount: Count) -> Count:
-    """A moth that a recount finds again keeps its id. The closest pairs are made first."""
-    found = [*recount.moths, *recount.doubtful]
-    pairs = [(overlap(old.box, new.box), old.id, new.id) for old in earlier for new in found]
-    kept: dict[str, str] = {}
-    for _, old_id, new_id in sorted((pair for pair in pairs if pair[0] > SAME_PLACE), reverse=True):
-        if new_id not in kept and old_id not in kept.values():
-            kept[new_id] = old_id
-    found = [moth.but(id=kept.get(moth.id, moth.id)) for moth in found]
-    counted = len(recount.moths)
-    return recount.but(moths=tuple(found[:counted]), doubtful=tuple(found[counted:]))
+from trapd.species import tally, with_targets
 
 
 def unlured(
@@ -150,11 +51,10 @@ def _start_of(capture: Capture, since: Capture | None) -> PeriodStart:
 
 
 def _catch(capture: Counted, count: Count, start: PeriodStart, moths: Sequence[Moth]) -> _Catch:
-    """The new moths. A review is finished once a person has judged every new find."""
+    """The new moths."""
     doubtful = unsettled(capture, moths)
     new_moths, new_doubtful = [m for m in moths if m.new], [d for d in doubtful if d.new]
-    finished = bool(new_moths) and not new_doubtful and all(moth.reviewed for moth in new_moths)
-    hidden = 0 if finished else count.hidden
+    hidden = 0 if is_finished(capture, moths) else count.hidden
     new = Finds(new_moths, new_doubtful, max(0, hidden - start.hidden))
     counts = tally(new_moths, count.species)
     if count.compared and not start.baseline_unknown:
@@ -210,7 +110,7 @@ def reading_of(
         **dict.fromkeys(_photo_flags(capture, moths, lures) if count else (), True),
         "clock_doubtful": not capture.stamp.trusted or bool(since and not since.stamp.trusted),
         "lure_lapsed": bool(lapsed),
-        "reviewed": any(moth.reviewed and moth.new for moth in moths),
+        "reviewed": is_finished(capture, moths),
     }
     return Reading(
         trap=config.trap.id,
@@ -262,7 +162,7 @@ def counted_again(reading: Reading, findings: Findings, moths: Sequence[Moth]) -
     flags = {
         "uncertain": catch.uncertain,
         "heaped": _is_heaped(moths),
-        "reviewed": any(moth.reviewed and moth.new for moth in moths),
+        "reviewed": is_finished(findings, moths),
     }
     kept = [flag for flag in reading.flags if flag not in flags]
     return reading.but(

@@ -209,6 +209,7 @@ detections = Table(
     Column("arrived", Boolean),
     Column("reviewed", Boolean),
     Column("sure", Boolean),
+    Column("group_number", Integer),
     sqlite_with_rowid=False,
 )
 

@@ -4,8 +4,8 @@ import logging
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from trapd.analysis.corrections import unsettled
 from trapd.analysis.model_trial import Mistakes, added_up, mistakes_of
-from trapd.analysis.tally import unsettled
 from trapd.errors import PhotoError, TrapError
 from trapd.records import Box, Moth, Record
 from trapd.species import NOT_A_MOTH

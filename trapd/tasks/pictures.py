@@ -2,7 +2,8 @@
 
 import logging
 
-from trapd.analysis.tally import findings_of, open_doubts
+from trapd.analysis.corrections import open_doubts
+from trapd.analysis.tally import findings_of
 from trapd.config import Config
 from trapd.config.limits import FULL_PHOTO_BYTES, PREVIEW_BYTES
 from trapd.errors import TrapError

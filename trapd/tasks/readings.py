@@ -6,8 +6,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from trapd.analysis.corrections import corrected, open_doubts
 from trapd.analysis.scale import fits_width, lengths_mm, width_doubt
-from trapd.analysis.tally import corrected, open_doubts, reading_of
+from trapd.analysis.tally import reading_of
 from trapd.config import Config
 from trapd.errors import PhotoError, TrapError
 from trapd.mqtt.payloads import catch_message, latest_message

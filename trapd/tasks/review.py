@@ -8,8 +8,8 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 
+from trapd.analysis.corrections import corrected, in_force, with_ids_of
 from trapd.analysis.desk import is_from_desk
-from trapd.analysis.tally import corrected, in_force, with_ids_of
 from trapd.errors import PhotoError, TrapError
 from trapd.notices import Notice
 from trapd.records import Box, Capture, Correction, Reading, new_id

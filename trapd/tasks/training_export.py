@@ -3,7 +3,7 @@
 from datetime import date
 from pathlib import Path
 
-from trapd.analysis.tally import corrected
+from trapd.analysis.corrections import corrected
 from trapd.config import Config
 from trapd.errors import TrapError
 from trapd.storage.photos import photo_path

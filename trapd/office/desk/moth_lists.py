@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from sqlalchemy import Connection, select
 
 from trapd.analysis import desk
-from trapd.analysis.tally import corrected, open_doubts
+from trapd.analysis.corrections import corrected, open_doubts
 from trapd.config.documents import explain
 from trapd.mqtt.pieces import unpacked
 from trapd.office.desk.pictures import MOTH_ID
