@@ -20,6 +20,9 @@ peak_passed:
 threshold:
   en: "{per_night:.1f} {species} moths a night reach your threshold of {threshold:g}. Scout now."
   zh: "{species}每夜 {per_night:.1f} 头，已达到所设阈值 {threshold:g} 头。请立即下田调查。"
+unnamed:
+  en: "{moths} moths of {day} have no name, and could be a pest's flight or pass your threshold. Review the reading, and name them."
+  zh: "{day} 有 {moths} 头蛾尚未定名，可能是害虫成虫盛发，或已超过所设阈值。请复核该记录并为其定名。"
 rising_nearby:
   en: "Catches are rising at the traps nearby too."
   zh: "附近诱捕器的诱蛾量也在上升。"
@@ -412,6 +415,15 @@ no_lesson:
 lessons_damaged:
   en: "teaching: {file} is damaged; restore or delete it"
   zh: "学习：{file} 已损坏，请恢复或删除该文件"
+hand_count_species:
+  en: "hand count: this trap does not count {name}; use {known}"
+  zh: "人工计数：本设备不统计 {name}；请使用 {known}"
+hand_count_number:
+  en: "hand count: give at least one count, from 0 to {most}"
+  zh: "人工计数：请至少填写一个数量，范围为 0 至 {most}"
+request_hand_count:
+  en: "Check reading {sequence} against a hand count of {moths} moths"
+  zh: "用人工计数的 {moths} 头核对第 {sequence} 条记录"
 review_no_count:
   en: "review: this reading has no count to correct"
   zh: "复核：这次记录没有可修改的计数"

@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, WrapValidator
 
 EARLIEST_DATE = datetime(2020, 1, 1, tzinfo=timezone.utc)  # a clock before this was never set
 IMPORTED = "imported"  # the flag of a reading that was counted by hand
+MOST_BY_HAND = 20_000  # moths of one species on one tray
 Box = tuple[float, float, float, float]
 # The tray's corners, as shares of the photo's width and height.
 Corners = tuple[tuple[float, float], ...]
@@ -62,7 +63,7 @@ class Moth(Record):
     `sure` is counted, but lies so near the threshold that the lower bound leaves it out.
     It has `arrived` if the trap has seen its place without it. If not, it may be a fixture.
     In a heap, so many more moths are estimated to lie `buried` under it. They count as it does.
-    The look-alikes of one capture share a `group_number`.
+    The look-alikes of one capture share a `group_number`. One without a name `could_be` these.
     """
 
     id: str = ""
@@ -76,6 +77,7 @@ class Moth(Record):
     reviewed: bool = False
     buried: int = 0
     group_number: int | None = None
+    could_be: tuple[str, ...] = ()
 
     def model_post_init(self, _: Any) -> None:
         if not self.id:
@@ -90,7 +92,8 @@ class Count(Record):
 
     `doubtful` finds are under the threshold, and may be moths. `fixtures` were not counted, since
     the clean tray shows them. `hidden` is how many more moths there may be, that have no box and
-    are not counted. An `uncertain` count is one that the model cannot vouch for.
+    are not counted. An `uncertain` count is one that the model cannot vouch for. The moths of the
+    species `lure` have their name from the trap's only lure.
     """
 
     moths: tuple[Moth, ...]
@@ -104,6 +107,7 @@ class Count(Record):
     provisional: tuple[str, ...] = ()
     crowded: bool = False
     compared: bool = True
+    lure: str | None = None
     runtime_note: str | None = None
 
 
@@ -292,6 +296,44 @@ class Alert(Record):
     simulated: bool = False
 
 
+class Check(Record):
+    """What the `model` counted in a capture before anyone looked, and what a `person` then found.
+
+    A review checks the new moths, and has no `person` until it is finished. A count `by_hand` is of
+    the whole tray.
+    """
+
+    capture_id: str
+    sequence: int
+    model: dict[str, int]
+    person: dict[str, int] | None = None
+    by_hand: bool = False
+
+
+class Agreement(Record):
+    """The moths of the checked trays, as the `model` and a `person` counted them.
+
+    `error` adds up how far each tray was off, and `bias` lets too many and too few cancel. Both are
+    shares of the person's count, and None where that is 0.
+    """
+
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    model: int
+    person: int
+    error: float | None
+    bias: float | None
+
+
+class Accuracy(Record):
+    """A trap's accuracy card, over its newest `checks`. It `needs_more` of them, or not."""
+
+    checks: int
+    total: Agreement
+    species: dict[str, Agreement]
+    needs_more: bool
+
+
 class Lure(Record):
     """While `at` comes from a doubtful clock, `boot` and `uptime_seconds` can date it again."""
 
@@ -404,6 +446,7 @@ class State(Record):
     catch_unrecorded: bool = False
     ticked_lures: tuple[str, ...] = ()
     untaught: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
     unsent_findings: dict[str, bool] = {}
     data_use: DataUse | None = None
     needs_fresh_capture: bool = False

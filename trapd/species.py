@@ -23,6 +23,7 @@ LENGTHS_MM = {
     "corn_borer": (12, 34),
     "beet_armyworm": (9, 28),
 }
+_LEAST_SHOWN = 0.8  # of that length, where a moth lies aslant or partly under another
 
 # The digits are the class names of the YOLOv4-Corn paper's VOC files.
 _NAMES = {
@@ -107,6 +108,13 @@ def is_moth(key: str) -> bool:
     """A name that is not known as by-catch is taken for a moth's."""
     words = set(key.split("_"))
     return key != NOT_A_MOTH and ("moth" in words or not words & _BYCATCH)
+
+
+def fits_size(key: str, length_mm: float) -> bool:
+    """A species whose size is not known may have any."""
+    if key not in LENGTHS_MM:
+        return True
+    return bool(_LEAST_SHOWN * LENGTHS_MM[key][0] <= length_mm <= LENGTHS_MM[key][1])
 
 
 def in_order(keys: Iterable[str]) -> list[str]:

@@ -26,10 +26,11 @@ SOURCES = (
     "EU Moths: Korsch, Bodesheim and Denzler 2021, doi:10.18420/informatik2021-036; "
     "no licence stated",
     "Wang et al. 2012, through tshivam8/Insect-Classification; no licence file",
+    "HamzaAbbas0/Insects_Detection_With_Pytorch (photos; the species are model-labelled); "
+    "no licence stated",
     "Most boxes on the trap photos are model-labelled",
     "ResNet18 by Wightman et al. 2021 (timm), Apache 2.0",
     "DINOv2-small by Meta AI, Apache 2.0",
-    "No real corn borer: Cnaphalocrocis medinalis stands in for it",
 )
 # The detector goes on from the one that left this trap out, in rounds that learn from its mistakes.
 START_WITHOUT = "delta-traps"

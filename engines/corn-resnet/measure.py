@@ -3,7 +3,9 @@
 import json
 import sys
 import tempfile
+from collections import Counter as Tally
 from dataclasses import replace
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -12,20 +14,24 @@ from trays import WIDTH_MM, Trays
 
 from trapd.analysis.bounds import bounds_of
 from trapd.files import photos_in
-from trapd.species import TARGETS, UNIDENTIFIED
+from trapd.species import NOT_A_MOTH, UNIDENTIFIED
+from trapd.vision.boxes import ROUGHLY, match
 from trapd.vision.bundle import open_bundle, seal
 from trapd.vision.classifier import fit
 from trapd.vision.counter import Counter
 from trapd.vision.photo import Photo, read_photo
+from trapd.vision.sightings import Sightings
 from trapd.vision.teaching import teacher
 from trapd.vision.teaching.lessons import Lessons
 from trapd.vision.teaching.pictures import picture_of
 from trapnet.data.cutouts import cut_from_colour, cut_from_sheet
+from trapnet.data.scene import Scene
 from trapnet.data.sets import BYCATCH_CLOSE_UPS, CLOSE_UPS, Labelled, read_set
 from trapnet.evaluation import figures_of, trial
-from trapnet.scoring import match, share
+from trapnet.scoring import share
 
 Figures = dict[str, Any]
+_TRIALS, _TAPS = 12, 12
 
 
 def _val(sets: Path) -> list[Labelled]:
@@ -70,47 +76,98 @@ def composed(counter: Counter, sets: Path) -> Figures:
 
 
 def four_new_species(counter: Counter, sets: Path) -> Figures:
-    """Five of each are boxed on one tray and taught. The others lie on a second tray."""
-    trays, species = Trays(_val(sets)), {}
+    """Two trays of 60 have other specimens of the same four species, and of six more.
+
+    The first is reviewed with a few taps, and the second is then counted.
+    """
+    trays, rng, species = Trays(_val(sets)), np.random.default_rng(1), {}
     for folder in sorted((sets / f"Unseen{CLOSE_UPS}").iterdir()):
         cut = [cut_from_sheet(read_photo(path).pixels, 20) for path in photos_in(folder)]
-        if len(sprites := list(filter(None, cut))) >= 8:
+        if len(sprites := list(filter(None, cut))) >= 2:
             species[folder.name] = sprites
-    right = total = 0
-    for first in range(0, len(species) - 3, 4):
-        keys = np.array(list(species)[first : first + 4])
-        lesson, test = (
+    common = [key for key in species if len(species[key]) >= 8]
+    given, true = [], []
+    for number in range(_TRIALS):
+        four = rng.choice(common, 4, replace=False).tolist()
+        keys = four + [key for key in rng.permutation(list(species)) if key not in four][:6]
+        labels = np.array([*four, *[UNIDENTIFIED] * 6, NOT_A_MOTH], object)
+        first, second = (
             trays.with_moths(
-                [(s, n) for n, key in enumerate(keys) for s in species[key][part]], True
+                [
+                    (sprite, n)
+                    for n, key in enumerate(keys)
+                    for sprite in islice(cycle(species[key][half::2]), 12 if n < 4 else 2)
+                ],
+                number % 2 == 0,
             )
-            for part in (slice(5), slice(5, None))
+            for half in (0, 1)
         )
+        found, truth = _found_on(counter, first, labels)
+        photo = Photo.of(first.pixels)
+        named = _tapped(found.groups, truth)
+        pictures = [picture_of(photo, found.boxes[n], key, WIDTH_MM) for n, key in named.items()]
         with tempfile.TemporaryDirectory() as storage:
-            lessons, photo = Lessons(Path(storage)), Photo.of(lesson.pixels)
-            boxed = zip(lesson.boxes, keys[lesson.classes].tolist(), strict=True)
-            lessons.add(teacher.keep(lessons, [picture_of(photo, *one, WIDTH_MM) for one in boxed]))
+            lessons = Lessons(Path(storage))
+            lessons.add(teacher.keep(lessons, pictures))
             teacher.load_teaching(counter, lessons)
-        found = counter.count(Photo.of(test.pixels), WIDTH_MM)
-        matches = match(found.boxes, found.scores, test.boxes, test.boxes[:0], 0.3)
-        right += (found.species[matches >= 0] == keys[test.classes[matches[matches >= 0]]]).sum()
-        total += len(test.boxes)
-    counter.learn(None, "")
-    return {"species": len(species) // 4 * 4, "found_and_named": share(right, total)}
+        found, truth = _found_on(counter, second, labels)
+        given += list(found.species)
+        true += list(truth)
+        counter.learn(None, "")
+    names, truths = np.array(given), np.array(true)
+    of_the_four, is_named = ~np.isin(truths, (UNIDENTIFIED, NOT_A_MOTH)), names != UNIDENTIFIED
+    others = truths == UNIDENTIFIED
+    return {
+        "found": share(of_the_four.sum(), _TRIALS * 48),
+        "named_right": share((of_the_four & (names == truths)).sum(), of_the_four.sum()),
+        "named_wrong": share((of_the_four & is_named & (names != truths)).sum(), of_the_four.sum()),
+        "others_given_a_name": share((others & is_named).sum(), others.sum()),
+    }
+
+
+def _found_on(counter: Counter, tray: Scene, labels: np.ndarray) -> tuple[Sightings, np.ndarray]:
+    """And each find's true label. A false find has the last."""
+    found = counter.examine(Photo.of(tray.pixels), WIDTH_MM).counted
+    matches = match(found.boxes, found.scores, tray.boxes, tray.boxes[:0], ROUGHLY)
+    return found, labels[np.where(matches >= 0, tray.classes[matches.clip(0)], -1)]
+
+
+def _tapped(groups: np.ndarray, truth: np.ndarray) -> dict[int, str]:
+    """The labels that a person gives. Taking a stray out is a tap, and naming the group another.
+
+    They begin with a group of each kind, and go on with those that name most moths for a tap.
+    """
+    choices = []
+    for group in np.unique(groups):
+        own = np.flatnonzero(groups == group)
+        key = Tally(truth[own]).most_common(1)[0][0]
+        choices.append((own[truth[own] == key], 1 + (truth[own] != key).sum(), key))
+    named: dict[int, str] = {}
+    taps = 0
+    while choices := [one for one in choices if taps + one[1] <= _TAPS and one[0][0] not in named]:
+        moths, cost, key = max(
+            choices, key=lambda c: (c[2] not in named.values(), len(c[0]) / c[1])
+        )
+        named |= dict.fromkeys(moths.tolist(), key)
+        taps += cost
+    return named
 
 
 def targets(counter: Counter, sets: Path) -> Figures:
-    """Each shipped target is named by a layer that was fitted without it."""
+    """The shipped examples of one camera are named by a layer that has no pest from that camera.
+
+    Only a trap's examples have a length.
+    """
+    assert counter.embedder
     shipped, threshold = counter.shipped, counter.embedder.spec.name_threshold
+    is_pest, on_a_trap = shipped.labels != UNIDENTIFIED, ~np.isnan(shipped.lengths_mm)
     figures = {}
-    for title, lures in (("no_lures", ()), ("four_lures", TARGETS)):
-        names, truth = [], shipped.labels[shipped.labels != UNIDENTIFIED]
-        for n in np.flatnonzero(shipped.labels != UNIDENTIFIED):
-            layer, one = fit(shipped[np.arange(len(shipped)) != n]), shipped[n : n + 1]
-            lengths_mm = np.nan_to_num(one.lengths_mm, nan=18)
-            names += list(layer.name(one.views[:, 0], lengths_mm, threshold, lures)[0])
+    for title, tested in (("belt", is_pest & on_a_trap), ("pest-moths", is_pest & ~on_a_trap)):
+        own = shipped[tested]
+        names = fit(shipped[~tested]).name(own.views[:, 0], own.lengths_mm, threshold).species
         figures[title] = {
-            "right": share((truth == names).sum(), len(truth)),
-            "unnamed": share(names.count(UNIDENTIFIED), len(truth)),
+            "right": share((names == own.labels).sum(), len(own)),
+            "wrong": share(((names != own.labels) & (names != UNIDENTIFIED)).sum(), len(own)),
         }
     return figures
 

@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 
 from trapd.files import photos_in
+from trapd.species import species_key
 from trapd.vision.photo import read_photo
 from trapd.vision.voc_writer import write_voc
 from trapnet.data.cutouts import with_unboxed_unsure
-from trapnet.data.sets import BYCATCH_CLOSE_UPS, CLOSE_UPS, Labelled, read_set
+from trapnet.data.sets import BYCATCH_CLOSE_UPS, CLOSE_UPS, PEST_CLOSE_UPS, Labelled, read_set
 
 LABELS = Path(__file__).with_name("model-labelled")
 # The widths are estimates, from the moths and the liners' grids.
@@ -27,8 +28,6 @@ WIDTHS_MM = {
     "empty-liners": 250,
 }
 _HEAP_MM = 45  # the moths in larger heaps have labels, so the rest of a heap is background
-# There is no corn borer in the data. This straw-yellow moth of its family stands in.
-STAND_IN = ["Cnaphalocrocis medinalis=corn_borer"]
 
 
 def _rows(name: str) -> list[dict[str, str]]:
@@ -53,7 +52,7 @@ def _unlabelled(folder: Path, width_mm: float) -> list[Labelled]:
 
 def _belt(data: Path) -> dict[str, list[Labelled]]:
     """The contest's boxes and ours. Only val's are complete, so the rest is never scored."""
-    contest = read_set(data / "belt", WIDTHS_MM["belt"], STAND_IN, split=False)
+    contest = read_set(data / "belt", WIDTHS_MM["belt"], split=False)
     train = contest.train + _unlabelled(data / "belt-unlabelled", WIDTHS_MM["belt"])
     return {
         "train": [with_unboxed_unsure(p, _HEAP_MM) for p in with_model_labels(train, "belt")],
@@ -89,6 +88,10 @@ def prepare(data: Path, out: Path, traps: list[str]) -> None:
                 copy = out / ("Unseen" * (n % 4 == 0) + name) / path.relative_to(data / source)
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, copy)
+    for row in _rows("pest-moths"):  # one photo of each moth, since many repeat
+        folder = out / PEST_CLOSE_UPS / species_key(row["folder"])
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(data / "pest-moths" / row["folder"] / row["photo"], folder / row["photo"])
 
 
 if __name__ == "__main__":

@@ -37,6 +37,7 @@ from trapnet.specimens import specimens
 
 _WORTH_A_LOOK = 0.2  # the detector's score from which the identifier sees a find
 _LEAST_CONTRAST = 0.085  # fainter than all but one of 2,107 moths of nine traps
+_OWN_CAMERA_SURE = 0.6  # a name needs less certainty where the examples are from the same camera
 _TILES, _PICTURE_PX = 3, 224
 
 
@@ -130,6 +131,13 @@ def tuned(bundle: Bundle, photos: Sequence[Labelled], least: float = 0) -> Bundl
     return with_threshold(bundle, max(least, points.best_threshold()))
 
 
+def naming_of(bundle: Bundle) -> Naming:
+    spec, examples = bundle.manifest.identifier, Examples.from_bytes(bundle.read(EXAMPLES))
+    assert spec
+    network = read_network(bundle.network(IDENTIFIER))
+    return Naming(spec, network, examples, bundle.manifest.calibration)
+
+
 def shipped_naming(photos: Sequence[Labelled]) -> Naming:
     """The shipped identifier, with the user's own moths added to its examples.
 
@@ -141,8 +149,12 @@ def shipped_naming(photos: Sequence[Labelled]) -> Naming:
     common = moths.most_common(MOST_SPECIES - len(TARGETS))
     species = {*TARGETS, *(key for key, count in common if count >= ENOUGH_EXAMPLES)}
     examples = [shipped.shipped, *specimens(photos, shipped.embedder.views, species)]
-    network = read_network(shipped.bundle.network(IDENTIFIER))
-    return Naming(shipped.embedder.spec, network, Examples.joined(examples), shipped.calibration)
+    naming = naming_of(shipped.bundle)._replace(examples=Examples.joined(examples))
+    if any(moths[key] >= ENOUGH_EXAMPLES for key in species):
+        return naming._replace(
+            spec=naming.spec.model_copy(update={"name_threshold": _OWN_CAMERA_SURE})
+        )
+    return naming
 
 
 def make_bundle(

@@ -6,11 +6,12 @@ from itertools import product
 
 import numpy as np
 
+from trapd.vision.boxes import IGNORED
 from trapd.vision.bundle import Calibration
 from trapd.vision.scores import are_sure, evidence, sigmoid, with_odds
 from trapd.vision.sightings import Sightings
 from trapnet.left_out import LeftOut, matches_of
-from trapnet.scoring import IGNORED, count_error
+from trapnet.scoring import count_error
 
 _DECAY, _STEPS, _FULL_PHOTO = 2, 12, 40
 _THRESHOLDS = np.arange(0.15, 0.8, 0.01)

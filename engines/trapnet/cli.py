@@ -10,10 +10,11 @@ import typer
 from trapd.cli.terminal import AsJson, new_app, plain, print_json, run, show, table, warn
 from trapd.config import DEFAULT_WIDTH_MM, WIDTHS_MM
 from trapd.errors import TrapError, UsageError
+from trapd.files import photos_in
 from trapd.species import display_name
 from trapd.vision.bundle import Bundle, open_bundle
 from trapnet.data.sets import LabelledSet, folds_of, leaving_out, read_set, read_traps, traps_named
-from trapnet.recipe import load_recipe
+from trapnet.recipe import Recipe, load_recipe
 
 if TYPE_CHECKING:
     from trapnet.training import Training
@@ -130,19 +131,27 @@ def train(
     pretrained: Pretrained = True,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the last save.")] = False,
     seed: Annotated[int, typer.Option(min=0)] = 0,
+    checked: Annotated[
+        list[str] | None,
+        typer.Option(help="PHOTO=COUNT, three or more times. Then DATA needs no labels."),
+    ] = None,
 ) -> None:
     """Train a detector, and end with a bundle, its card and its curves."""
     _needs_torch()
     from trapnet.data.samples import Samples
     from trapnet.training import RANK, Training
 
-    chosen = load_recipe(recipe or "fine-tune")
+    chosen = load_recipe(recipe or ("own-tray" if checked else "fine-tune"))
     chosen = chosen.but(network={"narrow": narrow}) if narrow < 1 else chosen
     chosen = chosen.lasting(epochs) if epochs else chosen
     start: Any = open_bundle(weights) if weights and weights.is_dir() else weights or pretrained
-    if chosen.name == "fine-tune" and not weights:
+    if chosen.name in ("fine-tune", "own-tray") and not weights:
         start = open_bundle()
-    out, found = out or Path("runs") / chosen.name, _read(data, width_mm, pairs, incomplete)
+    out = out or Path("runs") / chosen.name
+    if checked:
+        _train_unlabelled(data, checked, width_mm, chosen, out, start, resume, seed)
+        return
+    found = _read(data, width_mm, pairs, incomplete)
     if not any(photo.moths.any() for photo in found.train):
         raise TrapError(f"{data}: the training photos have no boxed moths; see `trapnet inspect`")
     samples = Samples(found.train, chosen, data)
@@ -151,6 +160,36 @@ def train(
     if RANK == 0:
         began_from = start if isinstance(start, Bundle) else None
         _bundle(out, found, out / "bundle", incomplete, began_from)
+
+
+def _train_unlabelled(
+    data: Path,
+    pairs: list[str],
+    width_mm: float,
+    recipe: Recipe,
+    out: Path,
+    start: Any,
+    resume: bool,
+    seed: int,
+) -> None:
+    from trapnet import unlabelled
+    from trapnet.data.samples import Samples
+    from trapnet.reports import percent
+    from trapnet.training import RANK, Training
+
+    if not isinstance(start, Bundle) or not start.manifest.identifier or recipe.finds != "moths":
+        raise UsageError("--checked goes on from a bundle like the shipped one; leave out --recipe")
+    counts = unlabelled.checked_counts(data, pairs)
+    others = [path for path in photos_in(data) if path not in counts]
+    photos = unlabelled.model_labelled(start, others, width_mm)
+    training = Training(Samples(photos, recipe, data), out, start, resume=resume, seed=seed)
+    _run_training(training, len(counts))
+    if RANK == 0:
+        bundle, (before, after) = unlabelled.make_bundle(out, photos, counts, start)
+        print(f"Count error on the checked photos: {percent(before)} before, {percent(after)} now.")
+        if (after or 0) >= (before or 0):
+            print("On these photos it is no better than the model that it began from.")
+        print(plain(f"{bundle.id} is in {bundle.folder}. Send it from the office, with a trial."))
 
 
 def _run_training(training: "Training", held_out: int) -> None:

@@ -9,14 +9,14 @@ import numpy as np
 
 from trapd.cli.progress import progress
 from trapd.species import UNIDENTIFIED, in_order
-from trapd.vision.boxes import iou
+from trapd.vision.boxes import FALSE, IGNORED, MATCHES_AT, iou, match
 from trapd.vision.bundle import Bundle
 from trapd.vision.counter import Counter
 from trapd.vision.photo import Photo, read_photo
 from trapd.vision.sightings import Sightings
 from trapnet.data.sets import Labelled
 from trapnet.reports import ANY_MOTH
-from trapnet.scoring import FALSE, IGNORED, MATCHES_AT, Curve, count_error, curve, match, share
+from trapnet.scoring import Curve, count_error, curve, share
 
 _LOWEST_SCORE = 0.05
 

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from pathlib import Path
 
+import cv2
 import numpy as np
 import torch
 from torch.nn.functional import binary_cross_entropy_with_logits
 
-from trapd.species import LENGTHS_MM, NOT_A_MOTH, TARGETS, UNIDENTIFIED
+from trapd.species import NOT_A_MOTH, TARGETS, UNIDENTIFIED
 from trapd.vision.embedder import VIEWS, in_batches, views_of
 from trapd.vision.examples import Examples
+from trapd.vision.photo import read_photo
 from trapd.vision.runtimes import Network
 from trapnet.data.crops import Crops
 from trapnet.networks.dinov2 import WIDTH
@@ -18,8 +21,10 @@ from trapnet.training import rate_share
 
 _EPOCHS, _BATCH, _LEARNING_RATE, _SMOOTHING = 12, 128, 1e-3, 0.04
 # For each part of the features. Dead moths lie in any pose, so colour and texture name them best.
-_PART_WEIGHTS = (0, 0.4, 1.5, 0.8, 0.6, 0.4)
-_SHRINKAGE, _DIRECTIONS = 3, 400
+_PART_WEIGHTS = (0.7, 0.7, 1, 1, 1, 0.7)
+_SHRINKAGE, _BETWEEN_SPECIES = 1.5, 2
+_POSES = 10
+_WHITE, _RIM_PX = 235, 60
 NO_EXAMPLES = Examples(np.zeros((0, VIEWS, FEATURES), "f4"), np.zeros(0), np.array([], str))
 
 
@@ -39,6 +44,27 @@ def close_ups_twice(crops: Crops, network: Network) -> Examples:
     rng, views = np.random.default_rng(0), (crops.as_taken, crops.of)
     pictures = [view(specimen, rng) for specimen in crops.resting for view in views]
     return _features(network, pictures, [specimen.label for specimen in crops.resting])
+
+
+def close_ups_on_trays(crops: Crops, network: Network) -> Examples:
+    """Each in many poses, on dirt and among neighbours, but in its own colours."""
+    rng = np.random.default_rng(0)
+    cut = [(specimen.sprite, specimen.label) for specimen in crops.resting if specimen.sprite]
+    pictures = [crops.on_a_tray(sprite, rng) for sprite, _ in cut for _ in range(_POSES)]
+    return _features(network, pictures, [label for _, label in cut]) if cut else NO_EXAMPLES
+
+
+def moths_on_white(paths: Sequence[Path], network: Network) -> Examples:
+    """Photos of one moth each, cut out on white, in a folder for each species."""
+    boxed = []
+    for path in paths:
+        rim = [(_RIM_PX, _RIM_PX), (_RIM_PX, _RIM_PX), (0, 0)]
+        pixels = np.pad(read_photo(path).pixels, rim, constant_values=255)
+        moth = cv2.medianBlur((pixels.min(2) < _WHITE).astype(np.uint8), 3)
+        x, y, width, height = cv2.boundingRect(moth)
+        boxed.append((pixels, np.array([x, y, x + width, y + height], float)))
+    labels = np.array([path.parent.name for path in paths])
+    return Examples(feature_views(network, boxed), np.full(len(paths), np.nan), labels)
 
 
 def feature_views(network: Network, boxed: Sequence[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
@@ -63,30 +89,34 @@ def fit_is_moth(identifier: Identifier, crops: Examples) -> None:
     identifier.eval()
 
 
+def _all_views(examples: Examples) -> torch.Tensor:
+    return torch.from_numpy(examples.views.reshape(-1, FEATURES))
+
+
 @torch.no_grad()
 def fit_embedding(identifier: Identifier, crops: Examples, named: Sequence[Examples]) -> None:
-    """Plays down what varies within a species: pose, tray and camera.
+    """Plays down what varies within a species: pose, tray and camera. Keeps what parts species.
 
     The target species take no part, so that the few specimens of them can test the result.
     """
     moths = torch.from_numpy(crops.views[crops.labels != NOT_A_MOTH, 0])
     scale = torch.tensor(_PART_WEIGHTS).repeat_interleave(WIDTH) / (moths.std(0) + 1e-4)
     groups = [
-        torch.from_numpy(part.views[part.labels == key].reshape(-1, FEATURES)) * scale
-        for part in named
-        for key in sorted(set(part.labels) - {*TARGETS, UNIDENTIFIED})
+        scale * torch.cat([_all_views(part[part.labels == key]) for part in named])
+        for key in sorted({key for part in named for key in part.labels} - {*TARGETS, UNIDENTIFIED})
     ]
-    whiten = torch.diag(scale)
-    torch.manual_seed(0)
+    mean, whiten = moths.mean(0), torch.diag(scale)
     if groups:
         within = torch.cat([group - group.mean(0) for group in groups])
-        _, spread, axes = torch.svd_lowrank(within, min(_DIRECTIONS, len(within)))
-        usual = _SHRINKAGE * within.var(0)[scale > 0].mean()
-        whiten += whiten @ axes * ((1 + spread**2 / len(within) / usual).rsqrt() - 1) @ axes.T
-    mean, size = moths.mean(0), identifier.embed.out_features
+        spread, axes = torch.linalg.eigh(within.T @ within / len(within))
+        whiten = whiten @ axes * (1 + spread.clamp(0) / spread.mean() / _SHRINKAGE).rsqrt()
     everything = torch.cat([torch.from_numpy(part.views[:, 0]) for part in (crops, *named)])
     spread_out = (everything - mean) @ whiten
-    matrix = whiten @ torch.linalg.eigh(spread_out.T @ spread_out)[1][:, -size:]
+    covariance = spread_out.T @ spread_out / len(spread_out)
+    if groups:
+        species = (torch.stack([group.mean(0) for group in groups]) / scale - mean) @ whiten
+        covariance += _BETWEEN_SPECIES * species.T @ species / len(species)
+    matrix = whiten @ torch.linalg.eigh(covariance)[1][:, -identifier.embed.out_features :]
     matrix /= ((moths - mean) @ matrix).norm(dim=1).mean()
     identifier.embed.weight.copy_(matrix.T)
     identifier.embed.bias.copy_(-mean @ matrix)
@@ -103,9 +133,4 @@ def shipped_examples(identifier: Identifier, parts: Sequence[Examples]) -> Examp
     )
     views = torch.nn.functional.normalize(identifier.embed(torch.from_numpy(joined.views)), dim=2)
     labels = np.where(np.isin(joined.labels, TARGETS), joined.labels, UNIDENTIFIED)
-    lengths_mm = joined.lengths_mm.copy()
-    for key in set(labels) & LENGTHS_MM.keys():
-        # A smaller species may stand in for a target. It shows the look, but not the size.
-        if np.median(lengths_mm[labels == key]) < LENGTHS_MM[key][0]:
-            lengths_mm[labels == key] = np.nan
-    return Examples(views.numpy(), lengths_mm, labels)
+    return Examples(views.numpy(), joined.lengths_mm, labels)

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,17 +10,18 @@ import numpy as np
 
 from trapd.analysis.bounds import NEAR, bounds_of
 from trapd.species import NOT_A_MOTH, TARGETS
+from trapd.vision.boxes import FALSE, IGNORED
 from trapd.vision.counter import Counter
 from trapd.vision.photo import read_photo
 from trapd.vision.sightings import Findings, Sightings
 from trapd.vision.teaching import teacher
-from trapd.vision.teaching.lessons import Lessons
-from trapd.vision.teaching.pictures import Picture, picture_of
+from trapd.vision.teaching.lessons import CheckedTray, Lessons
+from trapd.vision.teaching.pictures import picture_of
 from trapnet.calibration import apply, calibrate
 from trapnet.data.sets import Labelled
 from trapnet.left_out import BUSY, MOTH_TRAP, LeftOut, left_out, matches_of
 from trapnet.reports import percent
-from trapnet.scoring import FALSE, IGNORED, count_error, curve, share
+from trapnet.scoring import count_error, curve, share
 from trapnet.traps import Traps
 
 _REVIEWED = 3
@@ -70,7 +71,7 @@ def _scored(trial: LeftOut) -> Figures:
             {"moths": moths, "depth": depth, "count": counter.judge(seen).counted.total}
             for moths, depth, seen in trial.heaps
         ],
-        "given_a_pest_name": _given_a_name(counter, trial),
+        "names": _names(counter, trial),
         "taught": _taught(counter, trial, untaught) if counter.embedder else None,
     }
 
@@ -121,18 +122,21 @@ def figures_of(photos: Sequence[Labelled], findings: Sequence[Findings]) -> Figu
     }
 
 
-def _given_a_name(counter: Counter, trial: LeftOut) -> Figures:
-    """Of the moths found that are not labelled as a target."""
-    figures = {}
-    for title, lures in (("no_lures", ()), ("four_lures", TARGETS)):
-        named: list[bool] = []
-        for truth, seen in zip(trial.photos, trial.candidates, strict=True):
-            found = counter.judge(seen, lures).counted
-            labels = np.array(truth.labels)[truth.moths]
-            pairs = zip(matches_of(truth, found), found.species, strict=True)
-            named += [name in TARGETS for n, name in pairs if n >= 0 and labels[n] not in TARGETS]
-        figures[title] = share(sum(named), len(named))
-    return figures
+def _names(counter: Counter, trial: LeftOut) -> Figures:
+    """Of the moths that are found with four lures logged, which is the same as with none."""
+    given, true = [], []
+    for truth, seen in zip(trial.photos, trial.candidates, strict=True):
+        found = counter.judge(seen, TARGETS).counted
+        matches = matches_of(truth, found)
+        given += list(found.species[matches >= 0])
+        true += list(np.array(truth.labels)[truth.moths][matches[matches >= 0]])
+    is_named, is_target = np.isin(given, TARGETS), np.isin(true, TARGETS)
+    is_right = np.array(given, str) == np.array(true, str)
+    return {
+        "others_given_a_pest_s_name": share((is_named & ~is_target).sum(), (~is_target).sum()),
+        "pests_named_right": share((is_named & is_right).sum(), is_target.sum()),
+        "pests_named_wrong": share((is_named & is_target & ~is_right).sum(), is_target.sum()),
+    }
 
 
 def _taught(counter: Counter, trial: LeftOut, untaught: Sequence[Findings]) -> Figures | None:
@@ -145,10 +149,10 @@ def _taught(counter: Counter, trial: LeftOut, untaught: Sequence[Findings]) -> F
     findings, order = list(untaught), np.random.default_rng(0).permutation(len(folders))
     for half in (0, 1):
         own = sorted(order[halves[order] == half], key=lambda n: not trial.photos[n].moths.any())
-        pictures = [p for n in own[:_REVIEWED] for p in _review(trial.photos[n], untaught[n])]
         with tempfile.TemporaryDirectory() as storage:
             lessons = Lessons(Path(storage))
-            lessons.add(teacher.keep(lessons, pictures))
+            for n in own[:_REVIEWED]:
+                _review(lessons, n, trial.photos[n], untaught[n])
             teacher.load_teaching(counter, lessons)
         for n in np.flatnonzero(halves != half):
             findings[n] = counter.judge(trial.candidates[n])
@@ -156,16 +160,30 @@ def _taught(counter: Counter, trial: LeftOut, untaught: Sequence[Findings]) -> F
     return figures_of(trial.photos, findings)
 
 
-def _review(truth: Labelled, found: Findings) -> Iterator[Picture]:
-    """As a person would: a word on each find that is shown, and each missed moth added."""
-    photo = read_photo(truth.path, 9 * truth.width_mm)
+def _review(lessons: Lessons, number: int, truth: Labelled, found: Findings) -> None:
+    """As a person would: a word on each find that is shown, and each missed moth added.
+
+    Nobody can see a buried moth, so those under true moths stay in the total.
+    """
+    photo, name = read_photo(truth.path, 9 * truth.width_mm), str(number)
     shown = Sightings.joined([found.counted, found.doubtful])
-    matches, boxes = matches_of(truth, shown), truth.boxes[truth.moths].copy()
-    boxes[matches[matches >= 0]] = shown.boxes[matches >= 0]
-    for box, label in zip(boxes, np.array(truth.labels)[truth.moths], strict=True):
-        yield picture_of(photo, box, str(label), truth.width_mm)
-    for box in shown.boxes[matches == FALSE]:
-        yield picture_of(photo, box, NOT_A_MOTH, truth.width_mm)
+    matches, moths = matches_of(truth, shown), truth.boxes[truth.moths].copy()
+    moths[matches[matches >= 0]] = shown.boxes[matches >= 0]
+    labelled = list(zip(moths, np.array(truth.labels)[truth.moths].tolist(), strict=True))
+    labelled += [(box, NOT_A_MOTH) for box in shown.boxes[matches == FALSE]]
+    pictures = [picture_of(photo, box, label, truth.width_mm) for box, label in labelled]
+    lessons.set_review(name, teacher.keep(lessons, pictures))
+    tray = CheckedTray(
+        photo=str(truth.path.resolve()),
+        sequence=number,
+        width_mm=truth.width_mm,
+        outline=None,
+        review=name,
+        moths=moths.tolist(),
+        unjudged=truth.boxes[truth.difficult].tolist(),
+        total=len(moths) + int(shown.buried[matches >= 0].sum()),
+    )
+    lessons.set_checked(name, tray)
 
 
 def rows_of(report: Figures, pheromone: Collection[str] = ()) -> list[list[Any]]:

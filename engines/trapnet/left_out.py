@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trapd.vision.boxes import Detections
+from trapd.vision.boxes import ROUGHLY, Detections, match
 from trapd.vision.counter import Counter
 from trapd.vision.outline import propose_outline
 from trapd.vision.photo import Photo, read_photo
@@ -17,7 +17,6 @@ from trapnet.data.cutouts import cut_all
 from trapnet.data.heaps import add_heap
 from trapnet.data.scene import Scene
 from trapnet.data.sets import Labelled
-from trapnet.scoring import ROUGHLY, match
 
 MOTH_TRAP = 50  # a trap with fewer labelled moths is scored, but is in no mean
 BUSY = 10  # moths in a photo

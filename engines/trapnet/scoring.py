@@ -6,11 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trapd.vision.boxes import iou, share_inside
-
-MATCHES_AT = 0.5
-ROUGHLY = 0.3  # enough for a count, and fair to labels that are boxed in other ways
-FALSE, IGNORED = -1, -2
+from trapd.vision.boxes import IGNORED
 
 
 class Curve(NamedTuple):
@@ -32,24 +28,6 @@ class Curve(NamedTuple):
         good = np.flatnonzero(f1 >= f1.max() - 0.02)
         last = good[np.abs(self.precision - self.recall)[good].argmin()]
         return min(0.99, float(np.append(self.scores, 0)[last : last + 2].mean()))
-
-
-def match(
-    boxes: np.ndarray,
-    scores: np.ndarray,
-    truth: np.ndarray,
-    unsure: np.ndarray,
-    at: float = MATCHES_AT,
-) -> np.ndarray:
-    """For each detection, the true box that it finds, or FALSE, or IGNORED on an unsure one."""
-    overlap = iou(boxes, truth)
-    on_unsure = (share_inside(boxes, unsure) > 0.5) | (iou(boxes, unsure) >= at)
-    found = np.where(on_unsure.any(1), IGNORED, FALSE)
-    for n in np.argsort(-scores, kind="stable"):
-        if overlap[n].max(initial=0) >= at:
-            found[n] = overlap[n].argmax()
-            overlap[:, found[n]] = 0
-    return found
 
 
 def curve(scores: Sequence[np.ndarray], matches: Sequence[np.ndarray], truths: int) -> Curve:

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trapd.files import write_whole
+from trapd.files import photos_in, write_whole
 from trapd.species import NOT_A_MOTH, TARGETS
-from trapd.vision.boxes import areas, intersections
+from trapd.vision.boxes import ROUGHLY, areas, intersections, match
 from trapd.vision.bundle import Bundle, Calibration, IdentifierSpec, open_bundle
 from trapd.vision.counter import Counter
 from trapd.vision.examples import Examples
@@ -20,19 +20,19 @@ from trapd.vision.runtimes import Network
 from trapnet import bundling, identifier
 from trapnet.data.crops import Crops
 from trapnet.data.samples import Samples
-from trapnet.data.sets import CLOSE_UPS, Labelled, LabelledSet
+from trapnet.data.sets import CLOSE_UPS, PEST_CLOSE_UPS, Labelled, LabelledSet
 from trapnet.export import fast_network, to_onnx
 from trapnet.networks.backbones import Weights
 from trapnet.networks.identifier import BATCH, CROP_PX, CropFeatures, Identifier
 from trapnet.recipe import Recipe, Stage
 from trapnet.runs import CHECKPOINT, digest_of
-from trapnet.scoring import ROUGHLY, match
 from trapnet.specimens import specimens
 from trapnet.training import SAVE_SECONDS, Training
 
 _CROPS_A_PICTURE, _MOST_CROPS = 4, 14_000
 _LEAST_SCORE = 0.3
-_SPEC = IdentifierSpec(crop_px=CROP_PX, batch=BATCH, moth_threshold=0.3, name_threshold=0.7)
+_EVERY_NTH_TRAY = 6
+_SPEC = IdentifierSpec(crop_px=CROP_PX, batch=BATCH, moth_threshold=0.3, name_threshold=0.9)
 
 
 class Start(NamedTuple):
@@ -156,13 +156,28 @@ class Traps:
         files = sorted(path.name for path in (self.root / CLOSE_UPS).rglob("*"))
         return self._kept("close-ups", files, make)
 
+    def _close_ups_on_trays(self, names: Sequence[str]) -> Examples:
+        def make() -> Examples:
+            crops = Crops(self._photos(names)[::_EVERY_NTH_TRAY], self.root, CROP_PX)
+            return identifier.close_ups_on_trays(crops, self._network)
+
+        return self._kept("poses", self._labels(names), make)
+
+    def _pests(self) -> Examples:
+        paths = photos_in(self.root / PEST_CLOSE_UPS)
+        make = partial(identifier.moths_on_white, paths, self._network)
+        return self._kept("pests", [path.name for path in paths], make)
+
     def _naming(self, names: Sequence[str]) -> bundling.Naming:
         crops = Examples.joined([self._crops(name) for name in names])
         named = examples = [self._specimens(name) for name in names]
         if (self.root / CLOSE_UPS).is_dir():
             close_ups = self._close_ups()
             one_each = np.unique(close_ups.labels, return_index=True)[1]
-            named, examples = [*named, close_ups], [*examples, close_ups[one_each]]
+            named = [*named, close_ups, self._close_ups_on_trays(names)]
+            examples = [*examples, close_ups[one_each]]
+        if (self.root / PEST_CLOSE_UPS).is_dir():
+            examples = [*examples, self._pests()]
         network = Identifier(self.pretrained)
         identifier.fit_is_moth(network, crops)
         identifier.fit_embedding(network, crops, named)

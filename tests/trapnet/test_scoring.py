@@ -3,7 +3,8 @@ import pytest
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from trapnet.scoring import FALSE, IGNORED, curve, match, share
+from trapd.vision.boxes import FALSE, IGNORED, match
+from trapnet.scoring import curve, share
 
 NONE = np.zeros((0, 4))
 

@@ -13,11 +13,12 @@ from rigs.bench import Bench
 from rigs.trays import encoded
 from rigs.waiting import until
 from trapd.analysis import flights, tally
+from trapd.analysis.finds import Finds
 from trapd.tasks import lures
 from trapd.tasks.worker.protocol import PHOTO_FLAGS
 from trapd.ui.language import translations
 
-PAGES = ["/", "/season", "/review", "/service", "/setup", "/open", "/nowhere"]
+PAGES = ["/", "/season", "/review", "/accuracy", "/service", "/setup", "/open", "/nowhere"]
 
 
 def english_in(html):
@@ -40,7 +41,7 @@ def test_every_text_of_the_pages_has_its_chinese():
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "flags"
     ]
     flags = [key.value for key in tables[0].keys if isinstance(key, ast.Constant)]
-    flags += [*PHOTO_FLAGS, "width_doubtful", "service", "photos_doubtful"]
+    flags += [*Finds().flags(None), *PHOTO_FLAGS, "width_doubtful", "service", "photos_doubtful"]
     for english in texts | {word.replace("_", " ") for word in [*flags, *flights.KINDS]}:
         chinese = translations("zh").gettext(english)
         assert chinese != english

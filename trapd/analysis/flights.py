@@ -10,7 +10,7 @@ from trapd.analysis.periods import Period
 from trapd.notices import Notice
 from trapd.species import UNIDENTIFIED
 
-KINDS = ("flight_begun", "surge", "peak_passed", "threshold")
+KINDS = ("flight_begun", "surge", "peak_passed", "threshold", "unnamed")
 _WEEK = 7
 _FRESH_LURE_NIGHTS = 4
 _SURGE_FACTOR, _SURGE_FLOOR, _SURGE_REST_DAYS = 3, 10, 10
@@ -70,6 +70,39 @@ def events(
     crossings = _crossings(history, species, threshold) if threshold else []
     found = [*crossings, *_flights(history, species, lure_changes, rule, site)]
     return sorted(found, key=lambda event: event.day)
+
+
+def calls_to_name(
+    history: Sequence[Period], thresholds: Mapping[str, float], sites: Mapping[str, Site]
+) -> list[Event]:
+    """Where moths without a name could be a flight of a species, or pass its threshold."""
+    found: list[Event] = []
+    was_open = False
+    for period in history:
+        if period.rate(UNIDENTIFIED) is None:
+            continue
+        keys = [
+            key
+            for key in period.counts or ()
+            if _hangs_on_names(period, key, thresholds.get(key), sites.get(key, Site()))
+        ]
+        if keys:
+            moths = period.count(UNIDENTIFIED) or 0
+            text = Notice("unnamed", moths=moths, day=period.last)
+            figures = {"per_night": round(moths / period.nights, 2)}
+            event = Event("unnamed", UNIDENTIFIED, period.last, text, figures)
+            found.append(found.pop()._replace(latest=event) if was_open else event)
+        was_open = bool(keys)
+    return found
+
+
+def _hangs_on_names(period: Period, key: str, threshold: float | None, site: Site) -> bool:
+    if key == UNIDENTIFIED or "unnamed" not in period.flags or key in period.unlured:
+        return False
+    count, upper = period.count(key) or 0, (period.count_bounds(key) or (0, 0))[1]
+    most = min(upper, count + (period.count(UNIDENTIFIED) or 0))
+    limits = (_least_flight(period.last, Rule(), site), threshold or math.inf)
+    return any(count < limit * period.nights <= most for limit in limits)
 
 
 def _crossings(history: Sequence[Period], species: str, threshold: float) -> list[Event]:
@@ -141,6 +174,11 @@ def _flights(
             trough, peak = week, 0.0
 
 
+def _least_flight(day: date, rule: Rule, site: Site) -> float:
+    usual_peak = site.usual_peaks.get(day.year, math.inf)
+    return rule.begins_at * min(1, max(rule.least_share, usual_peak / rule.full_peak))
+
+
 def _signs_of_flight(
     recent: float, trough: float, day: date, rule: Rule, site: Site
 ) -> tuple[bool, bool]:
@@ -148,7 +186,7 @@ def _signs_of_flight(
     if recent < rule.rise * trough:
         return False, False
     usual_peak = site.usual_peaks.get(day.year, math.inf)
-    least = rule.begins_at * min(1, max(rule.least_share, usual_peak / rule.full_peak))
+    least = _least_flight(day, rule, site)
     noise = math.sqrt(trough / rule.nights)
     alone = recent >= min(rule.begins_at, max(least, trough + rule.above_noise * noise))
     is_rising = site.rising_nearby.get(day, 0) >= rule.nearby_share * least

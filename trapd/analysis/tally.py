@@ -73,8 +73,8 @@ def _catch(capture: Counted, count: Count, start: PeriodStart, moths: Sequence[M
     return _Catch(counts, bounds, (least, max(most, present.total_bounds[1])), True, uncertain)
 
 
-def _is_heaped(moths: Sequence[Moth]) -> bool:
-    return Finds([moth for moth in moths if moth.new]).heaped
+def _moth_flags(count: Count | None, moths: Sequence[Moth]) -> dict[str, bool]:
+    return Finds([moth for moth in moths if moth.new]).flags(count.lure) if count else {}
 
 
 def _photo_flags(capture: Capture, moths: Sequence[Moth], lures: Sequence[Lure]) -> list[str]:
@@ -106,7 +106,7 @@ def reading_of(
         "baseline_unknown": catch.baseline_unknown,
         "uncertain": catch.uncertain,
         "crowded": bool(count and count.crowded),
-        "heaped": bool(count) and _is_heaped(moths),
+        **_moth_flags(count, moths),
         **dict.fromkeys(_photo_flags(capture, moths, lures) if count else (), True),
         "clock_doubtful": not capture.stamp.trusted or bool(since and not since.stamp.trusted),
         "lure_lapsed": bool(lapsed),
@@ -161,7 +161,7 @@ def counted_again(reading: Reading, findings: Findings, moths: Sequence[Moth]) -
     catch = _catch(findings, findings.count, findings.start, moths)
     flags = {
         "uncertain": catch.uncertain,
-        "heaped": _is_heaped(moths),
+        **_moth_flags(findings.count, moths),
         "reviewed": is_finished(findings, moths),
     }
     kept = [flag for flag in reading.flags if flag not in flags]

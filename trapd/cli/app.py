@@ -29,6 +29,7 @@ COMMANDS = {
     "lure": "service:lure",
     "teach": "teach:teach",
     "recount": "teach:recount",
+    "hand-count": "accuracy:hand_count",
     "watch": "watch:watch",
     "office": "office:office",
     "simulate": "simulate:simulate",

@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 import typer
 
+from trapd.cli.accuracy import print_accuracy
 from trapd.cli.client import Client
 from trapd.cli.terminal import AsJson, plain, print_json, show, table, with_bounds
 from trapd.config import Config, load_config
@@ -92,6 +93,9 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
         print_reading(found["last_reading"])
     else:
         print("No reading yet.")
+    if accuracy := found.get("accuracy"):  # a daemon that runs on from before an upgrade has none
+        print()
+        print_accuracy(accuracy)
 
 
 def _stored_status(config: Config) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from typing import Any, Concatenate, ParamSpec, TypedDict, TypeVar
 
 from pydantic import ConfigDict, validate_call
 
+from trapd.analysis.accuracy import accuracy_of
 from trapd.config import check_outline
 from trapd.control.requests import answer_requests
 from trapd.control.runtime import Runtime
@@ -22,7 +23,7 @@ from trapd.notices import Notice, from_fields
 from trapd.records import Corners
 from trapd.storage import bundles
 from trapd.storage.outbox import waiting
-from trapd.tasks import lures, maintenance, pest_alerts, review, scheduler
+from trapd.tasks import checks, lures, maintenance, pest_alerts, review, scheduler
 from trapd.tasks.cycle import Outcome, run_cycle
 from trapd.tasks.readings import baited_for
 from trapd.tasks.trap import outline_in_force, width_in_force
@@ -152,6 +153,19 @@ def log_lures(
 def recount(runtime: Runtime, since: datetime | None, width_mm: float | None) -> dict[str, int]:
     runtime.learn_from_reviews(at_once=True)
     return review.recount(runtime.trap, since, width_mm)
+
+
+@command
+def hand_count(runtime: Runtime, counts: dict[str, int], sequence: int | None) -> dict[str, Any]:
+    """Of the reading with that number, or the latest. Returns the accuracy card."""
+    trap = runtime.trap
+    reading = trap.store.latest_reading()
+    if sequence is not None:
+        before = trap.store.last_readings(1, sequence + 1)
+        reading = next((one for one in before if one.sequence == sequence), None)
+    checks.note_hand_count(trap, reading.id if reading else "", counts)
+    runtime.learn_from_reviews(at_once=True)
+    return accuracy_of(trap.state.checks).model_dump()
 
 
 @command

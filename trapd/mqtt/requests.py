@@ -69,6 +69,19 @@ class Setting(Request):
         return Notice("request_setting", setting=title_of(self.key), value=self.value)
 
 
+class HandCount(Request):
+    """A person's count of every moth on a reading's tray."""
+
+    kind: ClassVar[str] = "hand_count"
+
+    reading: str
+    sequence: int
+    counts: dict[str, int]
+
+    def describe(self) -> str:
+        return Notice("request_hand_count", sequence=self.sequence, moths=sum(self.counts.values()))
+
+
 class NewKey(Request):
     """From now on the trap trusts this key alone."""
 

@@ -7,6 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 from pydantic.json_schema import GenerateJsonSchema
 
+from trapd.records import Accuracy
+
 FOLDER = Path(__file__).parents[1] / "schemas"
 MOST_RUNS = 2000
 MOST_REQUESTS = 50
@@ -114,6 +116,7 @@ class Status(LastWill):
     free_mb: float | None = None
     battery_volts: float | None = None
     lures: list[LureDates] = Field(default_factory=list)
+    accuracy: Accuracy | None = None
     last_sequence: Ordinal | None = None
 
 

@@ -11,7 +11,7 @@ from pydantic_core import from_json
 from trapd.config import TRAP_ID
 from trapd.config.documents import explain
 from trapd.mqtt.payloads import SCHEMA, reading_from
-from trapd.records import Alert, Reading
+from trapd.records import Accuracy, Alert, Reading
 
 MOST_BYTES = 100_000
 _EARLIEST, _LATEST = (datetime(year, 1, 1, tzinfo=timezone.utc) for year in (1901, 9000))
@@ -48,6 +48,7 @@ class Status(BaseModel):
     battery_volts: FiniteFloat | None = None
     free_mb: FiniteFloat | None = None
     lures: list[_Lure] = []
+    accuracy: Accuracy | None = None
 
 
 class Heard(NamedTuple):

@@ -311,6 +311,7 @@ statuses = Table(
     Column("battery_volts", Double),
     Column("free_mb", Double),
     required("lures", Json),
+    Column("accuracy", Json),
 )
 
 # Each trap's latest reading, if it has one, and when the office first saw that. A trap's clock

@@ -14,6 +14,7 @@ from trapd.records import (
     Answer,
     BackedClock,
     Capture,
+    Check,
     Corners,
     Correction,
     DataUse,
@@ -109,6 +110,13 @@ class Store(Writer):
         with self.writing:
             others = [key for key in self.state.ticked_lures if key not in species]
             self._set_state(ticked_lures=[*others, *species] if ticked else others)
+
+    def set_checks(self, checks: Sequence[Check]) -> None:
+        self._set_state(checks=tuple(checks))
+
+    def mark_untaught(self, capture_id: str) -> None:
+        with self.writing:
+            self._set_state(untaught=list(dict.fromkeys([*self.state.untaught, capture_id])))
 
     def mark_taught(self, capture_id: str) -> None:
         with self.writing:

@@ -182,6 +182,7 @@ captures = Table(
     Column("provisional", Words, info=nested("count", "provisional")),
     Column("crowded", Boolean, info=nested("count", "crowded")),
     Column("compared", Boolean, info=nested("count", "compared")),
+    Column("lure", Text, info=nested("count", "lure")),
     Column("hidden", Integer, info=nested("count", "hidden")),
     Column("uncertain", Boolean, info=nested("count", "uncertain")),
     Index(None, "sequence"),
@@ -210,6 +211,7 @@ detections = Table(
     Column("reviewed", Boolean),
     Column("sure", Boolean),
     Column("group_number", Integer),
+    Column("could_be", Words, server_default=""),
     sqlite_with_rowid=False,
 )
 

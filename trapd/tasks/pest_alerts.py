@@ -5,7 +5,7 @@ from dataclasses import replace
 from datetime import date, datetime, timedelta, tzinfo
 from zoneinfo import ZoneInfo
 
-from trapd.analysis.flights import KINDS, Event, Site, events
+from trapd.analysis.flights import KINDS, Event, Site, calls_to_name, events
 from trapd.analysis.periods import Period, periods
 from trapd.analysis.usual_peaks import EARLIER_YEARS, usual_peaks
 from trapd.config import Config
@@ -30,11 +30,12 @@ def update(store: Store, config: Config, now: datetime) -> None:
     history = list(periods(season))
     lures = store.lures_since(last.end - _JUDGED)
     peaks = usual_peaks_of(store, config.trap.id, history[0].last, history[-1].last)
-    found: list[Event] = []
+    sites = {key: Site(own) for key, own in peaks.items()}
+    found = calls_to_name(history, config.alerts.per_night, sites)
     for key in dict.fromkeys(key for period in history for key in period.counts or ()):
         changes = [lure.at.astimezone(zone).date() for lure in lures if lure.species == key]
         own = [_lapsed_only_if_logged(period, changes) for period in history]
-        site = Site(peaks.get(key, {}))
+        site = sites.get(key, Site())
         found += events(own, key, changes, config.alerts.per_night.get(key), site=site)
     raised = [
         alert

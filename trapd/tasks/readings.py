@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
+from trapd.analysis.accuracy import with_checked_bounds
 from trapd.analysis.corrections import corrected, open_doubts
 from trapd.analysis.scale import fits_width, lengths_mm, width_doubt
 from trapd.analysis.tally import reading_of
@@ -17,6 +18,7 @@ from trapd.records import Capture, Correction, Moth, Reading
 from trapd.species import counts_of, unless_targets
 from trapd.storage.reader import Reader
 from trapd.storage.store import Store
+from trapd.tasks import checks
 from trapd.tasks.trap import NO_WIDTH, Trap, outline_in_force, width_in_force
 from trapd.tasks.worker.process import WorkerLostError
 from trapd.tasks.worker.protocol import CleanTray, CountRequest, Earlier
@@ -61,7 +63,7 @@ def count_moths(trap: Trap, capture: Capture) -> Capture:
         trap.health.report("counting", Notice("counted_later", fault=error))
         return capture
     trap.health.report("counting", None)
-    capture = capture.but(count=count, awaits_count=False)
+    capture = capture.but(count=with_checked_bounds(count, trap.state.checks), awaits_count=False)
     _check_width(trap, capture, request.lures)
     return capture
 
@@ -117,6 +119,8 @@ def _record(
     previous, last = store.reading(capture.id), store.last_reading()
     since = store.capture(capture.since)
     moths = corrected(capture, [*store.corrections(capture.id), *corrections])
+    if corrections:
+        checks.note_review(store, capture, moths)
     lures = store.lures_since(min(since.stamp.at, capture.stamp.at) if since else capture.stamp.at)
     sequence = previous.sequence if previous else last.sequence + 1 if last else 1
     reading = reading_of(capture, since, moths, lures, config, sequence)

@@ -18,13 +18,13 @@ from trapd.config.settings import office_settings, values_in
 from trapd.errors import TrapError, unexpected
 from trapd.mqtt.desk_requests import Corrections, PhotoWish
 from trapd.mqtt.payloads import message
-from trapd.mqtt.requests import Applied, NewKey, NotYet, Refused, Request, Setting
+from trapd.mqtt.requests import Applied, HandCount, NewKey, NotYet, Refused, Request, Setting
 from trapd.mqtt.schemas import MOST_REQUESTS, Answers, ListedRequest, RequestList, Requests
 from trapd.mqtt.signatures import is_signed
 from trapd.notices import Notice, as_fields
 from trapd.records import Answer, Message, Office
 from trapd.storage.store import STORAGE_ERRORS, is_storage_error
-from trapd.tasks import desk, pictures, settings
+from trapd.tasks import checks, desk, pictures, settings
 from trapd.tasks.trap import Trap
 
 log = logging.getLogger(__name__)
@@ -49,9 +49,15 @@ def _replace_key(trap: Trap, request: NewKey, request_id: str) -> Applied:
     return Applied()
 
 
+def _check_by_hand(trap: Trap, request: HandCount, request_id: str) -> Applied:
+    checks.note_hand_count(trap, request.reading, request.counts)
+    return Applied()
+
+
 HANDLERS: dict[type[Request], Handler] = {
     Setting: settings.change,
     NewKey: _replace_key,
+    HandCount: _check_by_hand,
     Corrections: desk.correct,
     PhotoWish: desk.send_photo,
 }

@@ -13,7 +13,7 @@ from trapd.analysis.desk import is_from_desk
 from trapd.errors import PhotoError, TrapError
 from trapd.notices import Notice
 from trapd.records import Box, Capture, Correction, Reading, new_id
-from trapd.tasks import pest_alerts
+from trapd.tasks import checks, pest_alerts
 from trapd.tasks.readings import count_moths, moths_of, record
 from trapd.tasks.trap import Trap
 
@@ -87,6 +87,8 @@ def follow_up(trap: Trap, learn: Learn) -> None:
             except PhotoError as error:
                 log.warning("review: the count is corrected, but nothing was learned: %s", error)
         with trap.store.writing:
+            if capture:
+                checks.teach(trap, capture, moths_of(trap.store, capture))
             if trap.store.corrections(capture_id) == corrections:
                 trap.store.mark_taught(capture_id)
 

@@ -3,6 +3,7 @@
 from importlib.metadata import version
 from typing import Any
 
+from trapd.analysis.accuracy import accuracy_of
 from trapd.analysis.schedule import next_capture
 from trapd.config import Config
 from trapd.config.settings import office_settings, with_settings
@@ -51,6 +52,7 @@ def status_of(configured: Config, store: Reader | None, state: State, now: Stamp
             {"species": key, "changed": shown(lure.at, zone), "expires": shown(lure.expires, zone)}
             for key, lure in sorted(store.lures_in_place(now.at).items() if store else [])
         ],
+        "accuracy": accuracy_of(state.checks).model_dump(),
         "last_sequence": last.sequence if last else None,
         "last_reading": catch_payload(reading) if reading else None,
     }

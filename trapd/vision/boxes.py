@@ -5,6 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+MATCHES_AT = 0.5
+ROUGHLY = 0.3  # enough for a count, and fair to labels that are boxed in other ways
+FALSE, IGNORED = -1, -2
+
 
 def areas(boxes: np.ndarray) -> np.ndarray:
     return np.asarray((boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1]))
@@ -37,6 +41,24 @@ def iou(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
 def share_inside(rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
     """How much of each row's box lies in each column's."""
     return np.asarray(intersections(rows, columns) / np.maximum(areas(rows)[:, None], 1e-9))
+
+
+def match(
+    boxes: np.ndarray,
+    scores: np.ndarray,
+    truth: np.ndarray,
+    unsure: np.ndarray,
+    at: float = MATCHES_AT,
+) -> np.ndarray:
+    """For each detection, the true box that it finds, or FALSE, or IGNORED on an unsure one."""
+    overlap = iou(boxes, truth)
+    on_unsure = (share_inside(boxes, unsure) > 0.5) | (iou(boxes, unsure) >= at)
+    found = np.where(on_unsure.any(1), IGNORED, FALSE)
+    for n in np.argsort(-scores, kind="stable"):
+        if overlap[n].max(initial=0) >= at:
+            found[n] = overlap[n].argmax()
+            overlap[:, found[n]] = 0
+    return found
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,20 @@
 """The linear layer that names a moth from its embedding and its length."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
 
-from trapd.species import ENOUGH_EXAMPLES, LENGTHS_MM, NOT_A_MOTH, UNIDENTIFIED
+from trapd.species import ENOUGH_EXAMPLES, NOT_A_MOTH, UNIDENTIFIED, fits_size
 from trapd.vision.examples import Examples
+from trapd.vision.names import Names
 
 _LENGTH_WEIGHT = 1.0
 _DECAY = 0.0005
 _SHIFT = 0.25
-_TAUGHT_THRESHOLD = 0.35
+_TAUGHT_THRESHOLD = 0.45
 _SITE_WEIGHT = 4
 _STEPS = 150
-_LURE_ODDS = 30
+_UNKNOWN = ""  # the class of the shipped moths of other species
 
 
 @dataclass(frozen=True)
@@ -25,43 +25,41 @@ class Layer:
     weights: np.ndarray
     taught: tuple[str, ...]
 
-    def name(
-        self,
-        embeddings: np.ndarray,
-        lengths_mm: np.ndarray,
-        threshold: float,
-        lures: Collection[str] = (),
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Each moth's name, and the chance that it is right. Below `threshold` it gets none.
+    def name(self, embeddings: np.ndarray, lengths_mm: np.ndarray, threshold: float) -> Names:
+        """Each moth's name by its look, and the chance that it is right.
 
-        A trap catches mostly what it is baited for. So a moth that has no name by its look alone
-        gets the likeliest of the lures' species that its size and look allow.
+        Below `threshold` it gets none. Nor does it get the name of a species of another size.
         """
-        classes = np.array(self.classes, object)
         chances = _softmax(_features(embeddings, lengths_mm) @ self.weights)
-        names, certainty = classes[chances.argmax(1)], chances.max(1)
-        needed = np.where([name in self.taught for name in names], _TAUGHT_THRESHOLD, threshold)
-        names[certainty < np.minimum(needed, threshold)] = UNIDENTIFIED
-        least, most = np.array([LENGTHS_MM.get(key, (0, np.inf)) for key in self.classes]).T
-        fits = (least <= lengths_mm[:, None]) & (lengths_mm[:, None] <= most)
-        baited = fits & np.array([key in lures for key in self.classes])
-        chances *= _LURE_ODDS * baited + (classes == UNIDENTIFIED)
-        chances /= chances.sum(1, keepdims=True) + 1e-12
-        lured = (names == UNIDENTIFIED) & (chances * baited).any(1)
-        names[lured], certainty[lured] = classes[chances.argmax(1)][lured], chances.max(1)[lured]
-        return names, certainty
+        names, certainty = np.array(self.classes, object)[chances.argmax(1)], chances.max(1)
+        unlike = np.full(len(names), set[str](), object)
+        for n, name in enumerate(names):
+            needed = min(_TAUGHT_THRESHOLD, threshold) if name in self.taught else threshold
+            fits = name in self.taught or np.isnan(lengths_mm[n]) or fits_size(name, lengths_mm[n])
+            if name == _UNKNOWN or certainty[n] < needed or not fits:
+                names[n] = UNIDENTIFIED
+            elif name == UNIDENTIFIED:
+                unlike[n] = set(self.taught)
+        return Names(names, certainty, unlike)
+
+    @property
+    def species(self) -> list[str]:
+        return [key for key in self.classes if key not in (_UNKNOWN, UNIDENTIFIED)]
 
 
 def fit(shipped: Examples, site: Examples | None = None) -> Layer:
     """Logistic regression, with every class weighing the same and the site's own examples most.
 
-    Enough of the site's examples of a species replace the shipped ones.
+    Enough of the site's examples of a species replace the shipped ones. Its other moths are a class
+    apart from the shipped ones, which would outnumber them.
     """
+    labels = np.where(shipped.labels == UNIDENTIFIED, _UNKNOWN, shipped.labels)
+    shipped = Examples(shipped.views, shipped.lengths_mm, labels)
     parts, taught = [(shipped, 1.0)], np.array([], str)
     site = site[site.labels != NOT_A_MOTH] if site else None
     if site:
         taught, counts = np.unique(site.labels, return_counts=True)
-        replaced = taught[(counts >= ENOUGH_EXAMPLES) & (taught != UNIDENTIFIED)]
+        replaced = taught[counts >= ENOUGH_EXAMPLES]
         kept = ~np.isin(shipped.labels, replaced)
         taught = taught[counts >= ENOUGH_EXAMPLES / 2]
         moved = _as_the_site_would_see(shipped, site)
@@ -91,7 +89,7 @@ def _as_the_site_would_see(shipped: Examples, site: Examples) -> Examples:
     """
     shifts = []
     for key in np.unique(site.labels):
-        twins = shipped.views[shipped.labels == (key if key in shipped.labels else UNIDENTIFIED)]
+        twins = shipped.views[shipped.labels == (key if key in shipped.labels else _UNKNOWN)]
         shifts.append(site.views[site.labels == key].mean((0, 1)) - twins.mean((0, 1)))
     moved = shipped.views + _SHIFT * sum(shifts) / len(shifts) ** 2
     moved /= np.linalg.norm(moved, axis=2, keepdims=True)

@@ -7,14 +7,16 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from trapd.species import ENOUGH_EXAMPLES, UNIDENTIFIED
+from trapd.species import ENOUGH_EXAMPLES, UNIDENTIFIED, with_targets
 from trapd.vision.boxes import centres, sizes
 from trapd.vision.bundle import DETECTOR, EXAMPLES, IDENTIFIER, Bundle
 from trapd.vision.classifier import Layer, fit
 from trapd.vision.detector import find
 from trapd.vision.embedder import Embedder
 from trapd.vision.examples import Examples
-from trapd.vision.heaps import buried_moths, covered_moths
+from trapd.vision.groups import groups_of
+from trapd.vision.heaps import buried_under, covered_moths
+from trapd.vision.names import Names, could_be, only_lure, with_lure
 from trapd.vision.photo import DETAIL_PX_PER_MM, Outline, Photo
 from trapd.vision.runtimes import Runtime
 from trapd.vision.scores import (
@@ -24,8 +26,10 @@ from trapd.vision.scores import (
     fit_moth_layer,
     with_look_alikes,
     with_odds,
+    with_twins,
 )
 from trapd.vision.sightings import Candidates, Findings, Sightings
+from trapd.vision.site_fit import SiteFit
 
 
 class Counter:
@@ -44,6 +48,7 @@ class Counter:
         self.embedder = Embedder(spec, runtime.load(bundle, IDENTIFIER)) if spec else None
         self.site: Examples | None = None
         self.moth_layer: MothLayer | None = None
+        self.site_fit = SiteFit()
         self.model = bundle.id
         self.listed: tuple[str, ...] = ()
 
@@ -55,16 +60,30 @@ class Counter:
     def layer(self) -> Layer:
         return fit(self.shipped, self.site)
 
-    def learn(self, site: Examples | None, digest: str) -> None:
-        """Find and name moths by what the site has taught, too."""
-        self.site, self.model = site, f"{self.bundle.id}+{digest}" if site else self.bundle.id
-        self.moth_layer = fit_moth_layer(site) if site else None
+    def learn(self, site: Examples | None, digest: str, unchecked: Examples | None = None) -> None:
+        """Name moths by the `site`'s examples too. The `unchecked` among them change what is found.
+
+        The others come from whole photos that a person has checked, to which `site_fit` is fitted.
+        """
+        self.site, self.model = site, f"{self.bundle.id}+{digest}" if digest else self.bundle.id
+        self.moth_layer = fit_moth_layer(unchecked) if unchecked else None
+        self.site_fit = SiteFit()
         vars(self).pop("layer", None)
 
     @property
     def species(self) -> tuple[str, ...]:
-        classes = self.layer.classes if self.embedder else self.bundle.manifest.detector.classes
-        return tuple(k for k in classes if k != UNIDENTIFIED and k in (self.listed or classes))
+        """With an identifier they include the four targets, even one that has no example."""
+        known = self.bundle.manifest.detector.classes
+        if self.embedder:
+            known = tuple(sorted(with_targets(self.layer.species)))
+        return tuple(k for k in known if k != UNIDENTIFIED and k in (self.listed or known))
+
+    def lure_that_names(self, lures: Collection[str]) -> str | None:
+        """A detector that names species itself was taught by its site, which comes first."""
+        lure = only_lure(lures)
+        names_itself = self.bundle.manifest.detector.classes != (UNIDENTIFIED,)
+        is_listed = not self.listed or lure in self.listed
+        return lure if is_listed and (self.embedder or not names_itself) else None
 
     @property
     def provisional(self) -> tuple[str, ...]:
@@ -85,7 +104,14 @@ class Counter:
     ) -> Findings:
         """The moths, and how far their count may be off. `lures` are species' keys."""
         leniency = 1 / self.calibration.doubtful
-        return self.judge(self.candidates(photo, width_mm, outline, leniency), lures)
+        found = self.judge(self.candidates(photo, width_mm, outline, leniency), lures)
+        groups = groups_of(np.vstack([found.counted.embeddings, found.doubtful.embeddings]))
+        counted, doubtful = np.split(groups, [len(found.counted)])
+        return Findings(
+            replace(found.counted, groups=counted),
+            replace(found.doubtful, groups=doubtful),
+            found.hidden,
+        )
 
     def count(
         self, photo: Photo, width_mm: float, outline: Outline = None, leniency: float = 1
@@ -107,7 +133,8 @@ class Counter:
             seen = self.embedder.see(photo.pixels, found.boxes * photo.scale)
         return Candidates(found, sizes(found.boxes).max(1) * width_mm / photo.width, seen)
 
-    def scores(self, candidates: Candidates) -> np.ndarray:
+    def model_scores(self, candidates: Candidates, taught: bool) -> np.ndarray:
+        """As shipped, or with what the unchecked examples have `taught`."""
         found, seen, layer = candidates.found, candidates.seen, self.moth_layer
         if not self.embedder or not seen:
             return found.scores
@@ -115,29 +142,50 @@ class Counter:
         seen = seen._replace(
             logits=with_look_alikes(seen.logits, seen.embeddings, found.scores, share)
         )
-        taught = layer.logits(seen.embeddings) if layer else 0
-        scores = combined(found, seen, candidates.lengths_mm, weights, taught)
-        return layer.with_twins(scores, seen.embeddings, self.threshold) if layer else scores
+        logits = layer.logits(seen.embeddings) if layer and taught else 0
+        return combined(found, seen, candidates.lengths_mm, weights, logits)
+
+    def scores(self, candidates: Candidates) -> np.ndarray:
+        scores = self.model_scores(candidates, self.site_fit.uses_lessons)
+        scores = self.site_fit.scores(candidates, scores, self.threshold)
+        if self.site and candidates.seen:
+            return with_twins(scores, candidates.seen.embeddings, self.site, self.threshold)
+        return scores
 
     def scored(self, candidates: Candidates, lures: Collection[str] = ()) -> Sightings:
-        found, seen, scores = candidates.found, candidates.seen, self.scores(candidates)
-        species = np.array(self.bundle.manifest.detector.classes, object)[found.classes]
-        certainty, embeddings = scores, np.zeros((len(found), 0), np.float32)
+        found, seen, lengths_mm = candidates.found, candidates.seen, candidates.lengths_mm
+        scores = self.scores(candidates)
+        embeddings = seen.embeddings if seen else np.zeros((len(found), 0), np.float32)
         if self.embedder and seen:
-            embeddings, needed = seen.embeddings, self.embedder.spec.name_threshold
-            species, certainty = self.layer.name(embeddings, candidates.lengths_mm, needed, lures)
+            names = self.layer.name(embeddings, lengths_mm, self.embedder.spec.name_threshold)
+        else:
+            classes = np.array(self.bundle.manifest.detector.classes, object)[found.classes]
+            names = Names(classes, scores, np.full(len(found), set[str](), object))
+        if lure := self.lure_that_names(lures):
+            names = with_lure(names, lure, lengths_mm, embeddings, self.site)
+        possible, species = could_be(names, lengths_mm, self.species), names.species
         if self.listed:
             species[~np.isin(species, self.listed)] = UNIDENTIFIED
-        sure, buried = np.zeros(len(found), bool), np.zeros(len(found), int)  # until `judge`
-        return Sightings(found.boxes, scores, sure, species, certainty, embeddings, buried)
+        zeros = np.zeros(len(found), int)  # until `judge` and `examine`
+        return Sightings(
+            boxes=found.boxes,
+            scores=scores,
+            sure=zeros > 0,
+            species=species,
+            certainty=names.certainty,
+            embeddings=embeddings,
+            buried=zeros,
+            could_be=possible,
+            groups=zeros,
+        )
 
     def judge(self, candidates: Candidates, lures: Collection[str] = ()) -> Findings:
         found, fitted = self.scored(candidates, lures), self.calibration
         counts = found.scores >= self.threshold
         doubtful = ~counts & (found.scores >= with_odds(self.threshold, fitted.doubtful))
-        buried = buried_moths(
-            found.boxes[counts], candidates.found.neighbours[counts], fitted.heaps, fitted.near
-        )
+        shown = self.model_scores(candidates, taught=False) >= self.threshold
+        heaps = fitted.model_copy(update={"heaps": fitted.heaps * self.site_fit.heaps})
+        buried = buried_under(candidates.found, counts, shown, heaps)
         hidden = int(fitted.missed * counts.sum() + fitted.missed_in_heaps * buried.sum())
         if counts.any() and not self.bundle.manifest.detector.sees_heaps:
             hidden += covered_moths(found.boxes[counts | doubtful])

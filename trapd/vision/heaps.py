@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from trapd.vision.boxes import areas, centres, share_inside
+from trapd.vision.boxes import Detections, areas, centres, share_inside
+from trapd.vision.bundle import Calibration
 
 _REACH = 0.6  # of a moth's size
 _IN_A_HEAP = 1  # so many neighbours: two that touch a moth weigh less than this
@@ -31,6 +32,16 @@ def buried_moths(
     if total < _FEWEST:
         return np.zeros(len(boxes), int)
     return shared_out(total, missing.clip(0))
+
+
+def buried_under(
+    found: Detections, counts: np.ndarray, shown: np.ndarray, fitted: Calibration
+) -> np.ndarray:
+    """For each find that `counts`. Those that the untaught model would have `shown` lie in the heap
+    too, or each that a lesson takes away would come back as a buried moth."""
+    either = counts | shown
+    buried = buried_moths(found.boxes[either], found.neighbours[either], fitted.heaps, fitted.near)
+    return np.asarray(buried[counts[either]])
 
 
 def shared_out(total: float, shares: np.ndarray) -> np.ndarray:

@@ -23,6 +23,11 @@ def sigmoid(logits: np.ndarray) -> np.ndarray:
     return np.asarray(1 / (1 + np.exp(-logits.clip(-30, 30))))
 
 
+def logit(chances: np.ndarray | float) -> np.ndarray:
+    inside = np.clip(chances, 1e-6, 1 - 1e-6)
+    return np.asarray(np.log(inside / (1 - inside)))
+
+
 def with_odds(chance: float, times: float) -> float:
     """The chance whose odds are so many times as high."""
     return chance * times / (1 - chance + chance * times)
@@ -46,7 +51,7 @@ def evidence(found: Detections, seen: Seen, lengths_mm: np.ndarray) -> np.ndarra
     small moth's length.
     """
     scores = found.scores.clip(0.01, 0.99)
-    detector = np.log(scores / (1 - scores))
+    detector = logit(scores)
     inside = share_inside(found.boxes, found.boxes)
     say = scores * (np.maximum(inside, inside.T) < 0.5)  # a moth's own parts are no look-alikes
     # With no limit, a trayful of clear moths would carry any beetle among them along.
@@ -97,13 +102,14 @@ class MothLayer:
         """What the site's examples alone say: nothing, where none is alike."""
         return np.asarray(_kernel(embeddings @ self.embeddings.T, self.is_moth) @ self.weights)
 
-    def with_twins(
-        self, scores: np.ndarray, embeddings: np.ndarray, threshold: float
-    ) -> np.ndarray:
-        """The near twin of an example follows that example."""
-        alike, twin = embeddings @ self.embeddings.T, with_odds(threshold, _TWIN_ODDS)
-        wanted = np.maximum(scores, twin) * self.is_moth[alike.argmax(1)]
-        return np.asarray(scores + np.interp(alike.max(1), _TWINS, (0, 1)) * (wanted - scores))
+
+def with_twins(
+    scores: np.ndarray, embeddings: np.ndarray, site: Examples, threshold: float
+) -> np.ndarray:
+    """The near twin of an example follows that example."""
+    alike, twin = embeddings @ site.views[:, 0].T, with_odds(threshold, _TWIN_ODDS)
+    wanted = np.maximum(scores, twin) * (site.labels[alike.argmax(1)] != NOT_A_MOTH)
+    return np.asarray(scores + np.interp(alike.max(1), _TWINS, (0, 1)) * (wanted - scores))
 
 
 def fit_moth_layer(site: Examples) -> MothLayer:
@@ -113,14 +119,21 @@ def fit_moth_layer(site: Examples) -> MothLayer:
     embeddings, is_moth = site.views[kept, 0], is_moth[kept]
     kernel = _kernel(embeddings @ embeddings.T, is_moth)
     own = 0.5 / np.where(is_moth, is_moth.mean(), 1 - is_moth.mean()).clip(0.1)
-    weights = np.zeros(len(kept))
-    for _ in range(_STEPS):  # Newton's method
+    return MothLayer(embeddings, is_moth, kernel_weights(kernel, is_moth, own / _DECAY))
+
+
+def kernel_weights(
+    kernel: np.ndarray, is_moth: np.ndarray, say: np.ndarray, offsets: np.ndarray | float = 0
+) -> np.ndarray:
+    """Logistic regression by Newton's method. `offsets` are the logits that are believed before."""
+    weights = np.zeros(len(kernel))
+    for _ in range(_STEPS):
         logits = kernel @ weights
-        chances = sigmoid(logits)
-        curve = own * chances * (1 - chances)
-        matrix = _DECAY * np.eye(len(kept)) + curve[:, None] * kernel
-        weights = np.linalg.solve(matrix, curve * logits + own * (is_moth - chances))
-    return MothLayer(embeddings, is_moth, weights)
+        chances = sigmoid(offsets + logits)
+        curve = say * chances * (1 - chances)
+        matrix = np.eye(len(kernel)) + curve[:, None] * kernel
+        weights = np.linalg.solve(matrix, curve * logits + say * (is_moth - chances))
+    return weights
 
 
 def _kernel(alike: np.ndarray, is_moth: np.ndarray) -> np.ndarray:

@@ -21,7 +21,10 @@ class Candidates:
 
 @dataclass(frozen=True)
 class Sightings:
-    """Boxes are in the upright photo's own pixels. So many more moths lie `buried` under each."""
+    """Boxes are in the upright photo's own pixels. So many more moths lie `buried` under each.
+
+    `could_be` and `groups` are as a `Moth` has them.
+    """
 
     boxes: np.ndarray
     scores: np.ndarray
@@ -30,6 +33,8 @@ class Sightings:
     certainty: np.ndarray
     embeddings: np.ndarray
     buried: np.ndarray
+    could_be: np.ndarray
+    groups: np.ndarray
 
     @property
     def total(self) -> int:
@@ -54,6 +59,8 @@ class Sightings:
                 sure=bool(self.sure[n]),
                 certainty=round(float(self.certainty[n]), 3),
                 buried=int(self.buried[n]),
+                could_be=self.could_be[n],
+                group_number=int(self.groups[n]),
             )
             for n, box in enumerate(self.boxes.tolist())
         ]

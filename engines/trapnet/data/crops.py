@@ -137,6 +137,9 @@ class Crops:
     def as_taken(self, specimen: Specimen, rng: np.random.Generator) -> np.ndarray:
         return crop(specimen.pixels, specimen.box, self.side, MARGIN, 90 * int(rng.integers(4)))
 
+    def on_a_tray(self, sprite: Sprite, rng: np.random.Generator) -> np.ndarray:
+        return self._pasted(sprite.posed(5, rng.uniform(0, 360), rng.choice([-1, 1])), rng)
+
     def _ground(self, side: int, real: float, rng: np.random.Generator) -> np.ndarray:
         if not self.patches or rng.random() > real:
             return draw_background(rng, side, side, rng.uniform(3, 8))

@@ -18,6 +18,7 @@ from trapnet.data.copies import copies_of, fingerprint
 
 CLOSE_UPS = "CloseUps"
 BYCATCH_CLOSE_UPS = "ByCatchCloseUps"
+PEST_CLOSE_UPS = "PestCloseUps"
 UNSURE_LABEL = "unsure"
 _SPLITS = {"train": "train", "tune": "tune", "val": "val", "valid": "val", "test": "val"}
 

@@ -71,12 +71,12 @@ def count_photo(
         tray = outline or propose_outline(photo)
         found = counter.examine(photo, width_mm, tray, lures)
         finds = Finds(found.counted.moths(), found.doubtful.moths(), found.hidden)
-        count = _count_of(counter, photo, width_mm, tray, finds)
+        count = _count_of(counter, photo, width_mm, tray, finds, lures)
         fits = fits_width(lengths_mm(count.moths, photo.width / width_mm), lures)
         own = {
             "uncertain": count.uncertain,
             "crowded": count.crowded,
-            "heaped": finds.heaped,
+            **finds.flags(count.lure),
             "width_doubtful": fits is False,
         }
         return Counted(photo, count, (*(flag for flag in own if own[flag]), *flags))
@@ -115,7 +115,7 @@ class MothCounter:
             lambda before: counter.count(before, mm, tray, _LENIENCY),
         )
         finds = Finds(sorted_out.moths, sorted_out.doubtful, found.hidden)
-        count = _count_of(counter, photo, mm, tray, finds)
+        count = _count_of(counter, photo, mm, tray, finds, request.lures)
         return count.but(fixtures=tuple(sorted_out.fixtures), compared=sorted_out.compared)
 
     def count_upload(
@@ -149,8 +149,14 @@ class MothCounter:
 
 
 def _count_of(
-    counter: Counter, photo: Photo, width_mm: float, tray: Outline, finds: Finds
+    counter: Counter,
+    photo: Photo,
+    width_mm: float,
+    tray: Outline,
+    finds: Finds,
+    lures: Sequence[str],
 ) -> Count:
+    lure = counter.lure_that_names(lures)
     return Count(
         moths=tuple(finds.moths),
         doubtful=tuple(finds.doubtful),
@@ -158,7 +164,8 @@ def _count_of(
         uncertain=finds.uncertain,
         model=counter.model,
         runtime=counter.runtime,
-        species=counter.species,
+        species=tuple(sorted({*counter.species, lure})) if lure else counter.species,
+        lure=lure,
         provisional=counter.provisional,
         crowded=quality.is_crowded(photo, width_mm, tray),
     )

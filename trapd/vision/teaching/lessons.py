@@ -3,13 +3,37 @@
 import hashlib
 import json
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, TypedDict
+
+from pydantic import TypeAdapter
+from pydantic_core import to_json
 
 from trapd.errors import TrapError
 from trapd.files import write_whole
 from trapd.notices import Notice
+from trapd.records import Box, Corners, Record
 from trapd.species import NOT_A_MOTH, UNIDENTIFIED
+
+_MOST_CHECKED = 10
+
+
+class CheckedTray(Record):
+    """A photo in the storage folder, in which a person has counted `total` moths.
+
+    With `moths`, they have reviewed it too, and all else but the `unjudged` is no moth. `review`
+    names the lesson that it gave.
+    """
+
+    photo: str
+    sequence: int
+    width_mm: float
+    outline: Corners | None
+    review: str | None
+    moths: tuple[Box, ...] | None
+    unjudged: tuple[Box, ...]
+    total: int
 
 
 class _Entry(TypedDict):
@@ -29,14 +53,38 @@ class Lessons:
     def __init__(self, storage: Path) -> None:
         self.folder = storage / "teaching"
         self._file = self.folder / "lessons.json"
+        self._checked_file = self.folder / "checked.json"
+        self.finds_folder = self.folder / "finds"
 
     def all(self) -> list[dict[str, str]]:
         return [entry["labels"] for entry in self._entries()]
 
-    def labels(self, but_review: str | None = None) -> dict[str, str]:
-        """With `but_review`, as if that photo had not been reviewed."""
-        entries = [e for e in self._entries() if but_review is None or e["review"] != but_review]
+    def labels(self, but_reviews: Collection[str] = ()) -> dict[str, str]:
+        """With `but_reviews`, as if those photos had not been reviewed."""
+        entries = [entry for entry in self._entries() if entry["review"] not in but_reviews]
         return {name: label for entry in entries for name, label in entry["labels"].items()}
+
+    def checked(self) -> dict[str, CheckedTray]:
+        """By their captures' ids, the newest first."""
+        if not self._checked_file.exists():
+            return {}
+        try:
+            return TypeAdapter(dict[str, CheckedTray]).validate_json(
+                self._checked_file.read_bytes()
+            )
+        except ValueError as error:
+            raise TrapError(Notice("lessons_damaged", file=self._checked_file)) from error
+
+    def set_checked(self, capture_id: str, tray: CheckedTray | None) -> None:
+        """None takes it back. Only the newest are kept."""
+        before = self.checked()
+        trays = {key: one for key, one in (before | {capture_id: tray}).items() if one}
+        newest = dict(sorted(trays.items(), key=lambda pair: -pair[1].sequence)[:_MOST_CHECKED])
+        if newest != before:
+            write_whole(self._checked_file, to_json(newest))
+        for key in before.keys() - newest.keys():
+            for cached in self.finds_folder.glob(f"{Path(before[key].photo).stem}-*"):
+                cached.unlink()
 
     def tally(self) -> Counter[str]:
         return Counter(self.labels().values())
@@ -45,7 +93,10 @@ class Lessons:
         return sorted(self.tally().keys() - {UNIDENTIFIED, NOT_A_MOTH})
 
     def digest(self) -> str:
-        return hashlib.sha256(json.dumps(sorted(self.labels().items())).encode()).hexdigest()[:6]
+        """Of all that changes a count. It is empty while nothing does."""
+        taught = [*sorted(self.labels().items()), *self.checked().values()]
+        text = json.dumps(taught, default=vars)
+        return hashlib.sha256(text.encode()).hexdigest()[:6] if taught else ""
 
     def picture(self, name: str) -> Path:
         return self.folder / "examples" / name

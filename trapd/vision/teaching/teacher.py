@@ -19,6 +19,8 @@ from trapd.vision.classifier import fit
 from trapd.vision.counter import Counter
 from trapd.vision.examples import Examples
 from trapd.vision.scores import fit_moth_layer
+from trapd.vision.site_fit import fit_site
+from trapd.vision.teaching.checked import candidates_on, checked_photo
 from trapd.vision.teaching.lessons import Lessons
 from trapd.vision.teaching.pictures import BOX, Picture, length_mm
 
@@ -29,8 +31,20 @@ _FEW, _MOST_TAKEN, _MOSTLY = 3, 0.25, 0.6
 
 
 def load_teaching(counter: Counter, lessons: Lessons, but_review: str | None = None) -> None:
-    if counter.embedder:
-        counter.learn(_examples(counter, lessons, lessons.labels(but_review)), lessons.digest())
+    """With `but_review`, as if that photo had not been reviewed."""
+    if counter.embedder is None:
+        return
+    left_out = [] if but_review is None else [but_review]
+    trays = [tray for tray in lessons.checked().values() if tray.review not in left_out]
+    found = [(candidates_on(counter, lessons, tray), tray) for tray in trays]
+    usable = [(candidates, tray) for candidates, tray in found if candidates]
+    whole = [tray.review for _, tray in usable if tray.review and tray.moths is not None]
+    labels, unchecked = lessons.labels(left_out), lessons.labels([*left_out, *whole])
+    site = _examples(counter, lessons, labels)
+    is_unchecked = np.array([name in unchecked for name in labels], bool)
+    counter.learn(site, lessons.digest(), site[is_unchecked] if site else None)
+    photos = [checked_photo(counter, *one) for one in usable]
+    counter.site_fit = fit_site(photos, counter.threshold, counter.calibration)
 
 
 def keep(lessons: Lessons, pictures: Sequence[Picture]) -> dict[str, str]:
