@@ -12,6 +12,7 @@ CONFIG_BYTES = 100_000
 RECEIPT_BYTES = 300_000
 REQUEST_LIST_BYTES = 100_000
 REQUEST_BYTES = 20_000
+REVIEW_BYTES = 85_000  # a request with corrections, which must fit into a list
 ANSWER_BYTES = 2000
 PREVIEW_BYTES = 300_000  # on the wire: a reading's list of moths, small tray and crops
 MOST_CROPS = 240

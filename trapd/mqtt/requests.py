@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from pydantic import ConfigDict, field_validator, model_validator
 
+from trapd.config.limits import REQUEST_BYTES
 from trapd.config.settings import checked_key, checked_value, title_of
 from trapd.config.values import public_key
 from trapd.notices import Notice
@@ -22,6 +23,7 @@ class Request(Record):
     kind: ClassVar[str]
     group: ClassVar[str | None] = None
     life_days: ClassVar[int] = 30
+    most_bytes: ClassVar[int] = REQUEST_BYTES
 
     def describe(self) -> str:
         """A notice that says what is asked."""

@@ -8,7 +8,6 @@ from pydantic_core import to_json
 from sqlalchemy import ColumnElement, Connection, and_, func, insert, select, update
 
 from trapd.config import TRAP_ID
-from trapd.config.limits import REQUEST_BYTES
 from trapd.errors import TrapError, UsageError
 from trapd.mqtt.requests import Request
 from trapd.notices import Notice, as_fields, from_fields
@@ -44,8 +43,8 @@ def add_request(
 ) -> list[str]:
     """Returns the request's id for each trap."""
     body = request.model_dump(mode="json")
-    if len(to_json(body)) > REQUEST_BYTES:
-        raise UsageError(Notice("request_too_large", most=REQUEST_BYTES))
+    if len(to_json(body)) > request.most_bytes:
+        raise UsageError(Notice("request_too_large", most=request.most_bytes))
     for trap in traps:
         if not TRAP_ID.fullmatch(trap):
             raise UsageError(Notice("not_a_trap_id", trap=trap[:70]))
