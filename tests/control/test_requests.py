@@ -8,10 +8,12 @@ from contextlib import contextmanager
 import pytest
 
 from rigs.link import ACL
+from rigs.reviewable import add_reading
 from rigs.waiting import until
 from trapd.config import Mqtt
 from trapd.control.requests import answer_requests
 from trapd.control.runtime import open_runtime
+from trapd.mqtt.desk_requests import Corrections
 from trapd.mqtt.requests import Applied, NotYet, Setting
 from trapd.office.database import Fleet, fleet_engine
 from trapd.office.dispatcher import Dispatcher
@@ -19,6 +21,7 @@ from trapd.office.keys import OfficeKeys
 from trapd.office.requests import add_request, find_requests
 from trapd.office.subscriber import Subscriber
 from trapd.office.watch import Watcher, utc_now
+from trapd.vision.teaching.lessons import Lessons
 
 
 @pytest.fixture
@@ -70,6 +73,18 @@ def test_one_wake_applies_more_than_one_list_and_shows_it_in_the_status(office, 
     until(lambda: are_applied(office))
     until(lambda: seen.on("status")[-1].get("name") == "name 59")
     assert site.pulses() == 0
+
+
+def test_capture_now_learns_the_corrections_that_it_applies(office, broker, site):
+    capture, _ = add_reading(site, new=2)
+    moth, seen = capture.count.moths[0], broker.subscriber("traps/#", ("office", "x"))
+    word = {"id": "a", "moth_id": moth.id, "box": moth.box, "species": "cutworm", "seen": 0}
+    request = Corrections(reading=capture.id, sequence=1, revision=1, corrections=[word])
+    with office.writing() as connection:
+        add_request(connection, ["field-7"], request, "ana", utc_now())
+    seen.wait("requests")
+    assert [answer["state"] for answer in site.json("capture-now")["requests"]] == ["applied"]
+    assert Lessons(site.storage).tally()["cutworm"] == 1
 
 
 def test_a_wake_lasts_while_a_request_makes_progress(office, broker, site):

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from trapd.control.runtime import Runtime
 from trapd.errors import TrapError
 from trapd.mqtt.client import TrapClient
+from trapd.mqtt.desk_requests import Corrections
 from trapd.records import Answer
 from trapd.storage.store import STORAGE_ERRORS
 from trapd.tasks.requests import Inbox
@@ -24,12 +25,18 @@ _MOST_REFUSED_LISTS = 3
 
 
 def answer_requests(runtime: Runtime) -> list[Answer]:
-    """Apply what has come, and send the answers. No failure here keeps a trap from sleeping."""
+    """Apply what has come, send the answers, and learn from any corrections.
+
+    No failure here keeps a trap from sleeping.
+    """
     finished: list[Answer] = []
     if runtime.requests and runtime.mqtt and runtime.requests.has_work:
         try:
             for answer in _exchange(runtime, runtime.requests, runtime.mqtt):
                 finished.append(answer)
+            if any(answer.kind == Corrections.kind for answer in finished):
+                with runtime.job(recover=False):
+                    runtime.learn_from_reviews(at_once=True)
         except (TrapError, subprocess.SubprocessError, *STORAGE_ERRORS) as error:
             _log_once(str(error))
     return finished
