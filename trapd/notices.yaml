@@ -415,6 +415,15 @@ lessons_damaged:
 review_no_count:
   en: "review: this reading has no count to correct"
   zh: "复核：这次记录没有可修改的计数"
+review_moth_changed:
+  en: "That moth has changed. Check it again."
+  zh: "这头蛾的记录已变动，请重新核对。"
+review_needs_species:
+  en: "Choose a species first."
+  zh: "请先选择种类。"
+review_counted_already:
+  en: "No moth was added, since one is counted at that place already."
+  zh: "该位置已有一头蛾计过数，因此没有补加。"
 review_box_outside:
   en: "review: a box lies outside the photo"
   zh: "复核：有一个框超出了照片范围"

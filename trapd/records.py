@@ -215,7 +215,8 @@ class Findings(Record):
 
     `count` is what the model saw, in a photo of `width` by `height` pixels. `end` is None if the
     clock was not trusted. `thresholds` are the trap's `alerts.per_night`, and `listed` its
-    `trap.species`, which the model may not all know yet.
+    `trap.species`, which the model may not all know yet. The trap takes `most_corrections` in one
+    request.
     """
 
     revision: int
@@ -229,6 +230,7 @@ class Findings(Record):
     corrections: tuple[Judgement, ...] = ()
     thresholds: dict[str, float] = {}
     listed: tuple[str, ...] = ()
+    most_corrections: int = 30
 
 
 class Reading(Record):

@@ -1,6 +1,7 @@
 """The review queue and a reading's page."""
 
 import re
+from datetime import timedelta
 
 import pytest
 from playwright.sync_api import expect
@@ -36,17 +37,65 @@ def stored(page):
     expect(page.locator(".crop.waiting")).to_have_count(0)
 
 
+def test_a_liner_of_one_species_takes_three_keys_and_is_one_request(desk, address, window):
+    desk.catch(36, species="unidentified", doubtful=3, groups=[n % 5 for n in range(39)])
+    page = window(address)
+    page.goto(page_of(desk))
+    expect(page.locator("#moths .group")).to_have_count(5)
+    for key in "m20":
+        page.keyboard.press(key)
+    expect(page.locator("#said")).to_contain_text("The review is finished.")
+    page.keyboard.press("n")
+    expect(page.get_by_text("No reading waits")).to_be_visible()
+    desk.wake()
+    assert (len(desk.requests()), desk.on_trap.revision, desk.counts) == (1, 2, {"bollworm": 36})
+    assert "reviewed" in desk.on_trap.flags
+
+
+def test_steps_outlast_a_closed_page_and_a_silent_office(desk, address, window):
+    desk.catch(3, groups=[0, 0, 1])
+    page = window(address)
+    page.goto(page_of(desk))
+    page.keyboard.press("2")
+    stored(page)
+    page.context.set_offline(True)
+    page.keyboard.press("3")
+    expect(page.get_by_text("kept in this browser")).to_be_visible()
+    page.goto("about:blank")
+    page.context.set_offline(False)
+    with page.expect_response("**/review/taps/**"):
+        page.goto("/review")
+    desk.office.tick(desk.now + timedelta(minutes=1))
+    desk.wake()
+    assert (len(desk.requests()), desk.on_trap.revision) == (1, 2)
+    assert desk.counts == {"bollworm": 2, "corn_borer": 1}
+
+
+def test_enter_on_a_page_that_was_open_before_a_colleague_s_name_asks_first(desk, address, window):
+    desk.catch(2)
+    page = window(address)
+    page.goto(page_of(desk))
+    desk.step("bo", names={desk.finds[0].id: "bollworm"})
+    for key in ("Enter", "n"):
+        page.keyboard.press(key)
+    expect(page.locator("#question")).to_contain_text("bollworm × 1. You said: armyworm × 1")
+    assert desk.counts == {"armyworm": 1, "bollworm": 1}
+    page.get_by_text("Use my name").click()
+    stored(page)
+    assert desk.counts == {"armyworm": 2}
+
+
 def test_a_queue_is_reviewed_with_the_keyboard_alone(desk, address, window):
     desk.catch(1)
-    desk.catch(4, doubtful=2)
+    desk.catch(4, doubtful=2, groups=[0, 0, 1, 1])
     page = window(address)
     page.goto("/review")
     expect(page.locator(":focus")).to_have_text("Start with the first")
     page.keyboard.press("Enter")
-    expect(page.locator(".crop[aria-current=true]")).to_have_count(1)
-    for key in ["2", "0", "Enter", "4", "u"]:
+    expect(page.locator(".crop[aria-pressed=true]")).to_have_count(2)
+    for key in ["ArrowRight", "2", "0", "Enter", "4", "u", "u", "y"]:
         page.keyboard.press(key)
-    expect(page.locator("#checked")).to_have_text("3/6")
+    expect(page.locator("#checked")).to_have_text("4/6")
     stored(page)
     for key in ["ArrowRight", "3", "a", *["ArrowUp"] * 25, *["ArrowLeft"] * 25, "2"]:
         page.keyboard.press(key)
@@ -88,6 +137,8 @@ def test_on_a_phone_in_chinese_a_moth_is_added_a_conflict_settled_and_the_photo_
     page.locator("#added .crop").tap()
     page.get_by_text("8×").tap()
     expect(page.locator(".marker")).to_be_in_viewport()
+    stored(page)
+    desk.end_review()
     page.get_by_text("请求完整照片").tap()
     expect(page.get_by_text("诱捕器会在下次唤醒时发送")).to_be_visible()
     desk.wake()

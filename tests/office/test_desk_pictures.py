@@ -216,6 +216,7 @@ def test_what_is_no_picture_or_list_or_is_too_large_is_set_aside(desk):
         ("moths", listing(*[moth] * 3001)),
         ("moths", listing(moth, revision=2**40)),
         ("moths", listing(moth, width=0)),
+        ("moths", listing(moth, most_corrections=0)),
     ]
     whole = json.loads(incoming(reading, "tray", jpeg((64, 64)))[0].payload)
     wrong = [

@@ -3,6 +3,7 @@
 import io
 import json
 import random
+from datetime import timedelta
 
 import pytest
 from PIL import Image
@@ -10,13 +11,17 @@ from PIL import Image
 from rigs.desk import Desk, figures_of, share_of
 from rigs.postgres import postgres
 from trapd.errors import TrapError
+from trapd.mqtt import pieces
 from trapd.mqtt.desk_requests import Corrections, PhotoWish
 from trapd.mqtt.requests import Applied
 from trapd.office.database import Fleet, fleet_engine
+from trapd.office.desk.corrections import steps_of
 from trapd.office.desk.examples import corrected_crops
-from trapd.records import DeskCorrection
+from trapd.office.desk.moth_lists import save_list
+from trapd.records import DeskCorrection, Moth
 from trapd.tasks import desk as desk_tasks
 from trapd.tasks import review
+from trapd.tasks.readings import record
 from trapd.tasks.resend import Resender
 
 
@@ -29,14 +34,15 @@ def correct_and_settle(desk):
     desk.catch(4, doubtful=2, missed=1)
     first, second, _, _, doubt, _ = desk.finds
     assert "uncertain" in desk.in_office.flags
-    desk.tap(names={first.id: "bollworm", second.id: "not_a_moth", doubt.id: "corn_borer"})
-    desk.tap(point=share_of(desk.missed[0]), label="bollworm")
+    desk.step(names={first.id: "bollworm", second.id: "not_a_moth", doubt.id: "corn_borer"})
+    desk.step(point=share_of(desk.missed[0]), label="bollworm")
     expected, at_once = {"armyworm": 2, "bollworm": 2, "corn_borer": 1}, desk.in_office
     assert (desk.counts, at_once.revision, desk.on_trap.revision) == (expected, 1, 1)
+    desk.office.tick(desk.now + timedelta(minutes=10))
     desk.wake()
-    assert (desk.counts, desk.in_office.revision) == (expected, 3)
+    assert (desk.counts, desk.in_office.revision) == (expected, 2)
     assert figures_of(at_once) == figures_of(desk.on_trap) == figures_of(desk.in_office)
-    assert [request.state for request in desk.requests()] == ["applied", "applied"]
+    assert [request.state for request in desk.requests()] == ["applied"]
 
 
 def test_a_correction_shows_at_once_and_comes_back_as_a_revision(desk):
@@ -44,7 +50,7 @@ def test_a_correction_shows_at_once_and_comes_back_as_a_revision(desk):
     first = desk.fleet.reading_of(desk.fleet.entries("bench")[0]._replace(number=1))
     assert figures_of(first) == figures_of(desk.reading)
     assert [message.name for message in desk.carried].count("moths") == 2
-    assert {message.name for message in desk.carried[-4:]} == {"catch", "latest", "moths"}
+    assert {message.name for message in desk.carried[-3:]} == {"catch", "latest", "moths"}
 
 
 def test_the_same_holds_on_postgresql(bench, tmp_path):
@@ -57,6 +63,114 @@ def test_the_same_holds_on_postgresql(bench, tmp_path):
         desk.part.room_bytes = desk.pictures["crops"].width
         desk.catch(1)
         assert desk.queue == []
+
+
+def with_a_heap(desk, moths):
+    """The trap's count is replaced by one of so many moths."""
+    desk.catch(1)
+    capture = desk.trap.store.capture(desk.reading.id)
+    corners = [(10.123 + n % 35 * 10, 10.123 + n // 35 * 10) for n in range(moths)]
+    heap = [Moth(box=(x, y, x + 8, y + 8), species="unidentified", score=1) for x, y in corners]
+    record(
+        desk.trap.store, desk.trap.config, capture.but(count=capture.count.but(moths=tuple(heap)))
+    )
+    desk.wake()
+    return heap
+
+
+@pytest.mark.parametrize(("moths", "requests"), [(450, 1), (700, 2)])
+def test_a_whole_liner_s_review_is_one_request_and_only_a_larger_heap_is_split(
+    desk, moths, requests
+):
+    heap = with_a_heap(desk, moths)
+    before = desk.on_trap.revision
+    desk.step(names={moth.id: "corn_borer" for moth in heap[:9]})
+    desk.tap(names={moth.id: "beet_armyworm" for moth in heap})
+    desk.wake()
+    assert [request.state for request in desk.requests()] == ["applied"] * requests
+    assert (desk.on_trap.revision, desk.counts) == (before + requests, {"beet_armyworm": moths})
+    assert "reviewed" in desk.on_trap.flags
+
+
+def test_a_released_trap_s_list_has_no_groups_and_it_gets_thirty_corrections_at_a_time(desk):
+    heap = with_a_heap(desk, 31)
+    released = desk.listed.findings.model_dump(exclude={"most_corrections"})
+    file = pieces.packed(type(desk.listed.findings).model_validate(released))
+    with desk.fleet.writing() as connection:
+        save_list(connection, "bench", desk.reading.id, file, desk.now)
+    assert {find["group"] for find in desk.listed.review.as_shown([])["finds"]} == {None}
+    desk.tap(names={moth.id: "bollworm" for moth in heap})
+    assert [len(request.body["corrections"]) for request in desk.requests()] == [30, 1]
+
+
+def test_groups_reach_the_desk_and_outlast_a_review(desk):
+    desk.catch(3, doubtful=1, groups=[0, 1, 0, 1])
+    groups = {find.id: find.group_number for find in desk.finds}
+    desk.tap(names=dict.fromkeys(groups, "bollworm"))
+    desk.wake()
+    shown = desk.listed.review.as_shown([])["finds"]
+    assert {find["id"]: find["group"] for find in shown} == groups
+    assert sorted(groups.values()) == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(("named", "minutes"), [(1, 10), (2, 1)])
+def test_a_review_that_is_left_open_is_sent_after_a_pause_and_outlasts_a_restart(
+    desk, named, minutes
+):
+    desk.catch(2)
+    for moth in desk.finds[:named]:
+        desk.step(names={moth.id: "bollworm"})
+    desk.restart_office()
+    desk.now += timedelta(minutes=minutes, seconds=-1)
+    desk.wake()
+    assert (desk.requests(), desk.counts["bollworm"]) == ([], named)
+    assert ("reviewed" in desk.in_office.flags, len(desk.queue)) == (named == 2, 2 - named)
+    desk.office.tick(desk.now + timedelta(seconds=1))
+    desk.wake()
+    assert (len(desk.requests()), desk.on_trap.revision) == (1, 2)
+    assert figures_of(desk.in_office) == figures_of(desk.on_trap)
+
+
+def test_a_review_that_is_undone_before_it_ends_sends_nothing(desk):
+    desk.catch(2)
+    desk.step(names={desk.finds[0].id: "bollworm"})
+    desk.tap(undo=True)
+    assert (desk.requests(), figures_of(desk.in_office)) == ([], figures_of(desk.reading))
+
+
+@pytest.mark.parametrize("second", ["ana", "bo"])
+def test_a_page_that_has_not_seen_a_colleague_s_name_does_not_replace_it(desk, second):
+    desk.catch(2)
+    named, other = (moth.id for moth in desk.finds)
+    desk.step(names={named: "bollworm"})
+    effect = desk.step(second, names={named: "armyworm", other: "armyworm"}, was={})
+    assert (effect.withheld, desk.counts) == ({named: "armyworm"}, {"armyworm": 1, "bollworm": 1})
+    desk.step(second, id="insisting", names=effect.withheld)
+    assert desk.counts == {"armyworm": 2}
+    last = steps_of(desk.listed, second)[-1]
+    assert (last.id, last.names, last.was) == (
+        "insisting",
+        {named: "armyworm"},
+        {named: "bollworm"},
+    )
+
+
+def test_an_undo_takes_back_only_the_tap_that_it_names(desk):
+    desk.catch(2)
+    first, second = desk.finds
+    desk.step(id="a", names={first.id: "bollworm"})
+    desk.step(id="b", names={second.id: "corn_borer"})
+    for undoes in ("a", "a", "never stored"):
+        desk.step(undo=True, undoes=undoes)
+        assert desk.counts == {"armyworm": 1, "corn_borer": 1}
+
+
+def test_two_taps_on_one_point_add_one_moth(desk):
+    desk.catch(0, missed=1)
+    for who in ("ana", "ana", "bo"):
+        effect = desk.step(who, point=share_of(desk.missed[0]), label="bollworm")
+    assert desk.counts == {"bollworm": 1}
+    assert [text.code for text in effect.refusals] == ["review_counted_already"]
 
 
 def test_receipts_confirm_the_traps_own_revision_while_a_correction_waits(desk):
@@ -210,7 +324,7 @@ def test_a_moth_can_be_added_on_top_of_one_that_the_desk_has_seen(desk):
     desk.catch(0, missed=1)
     x, y = share_of(desk.missed[0])
     for shift in (0, 0.005):
-        desk.tap(point=(x + shift, y), label="bollworm")
+        desk.tap(point=(x + shift, y), label="bollworm", anyway=True)
     desk.wake()
     assert desk.counts == {"bollworm": 2}
     assert desk.on_trap.counts["bollworm"] == 2
@@ -225,11 +339,11 @@ def test_after_any_mix_of_reviews_both_sides_agree(desk, seed):
         act, name = rng.randrange(8), rng.choice(names)
         if act < 2:
             chosen = rng.sample([*desk.listed.moths, *desk.listed.doubts], act + 1)
-            desk.tap(names={moth.id: name for moth in chosen})
+            desk.step(names={moth.id: name for moth in chosen})
         elif act == 2:
-            desk.tap(point=share_of(desk.missed[0]), label=name)
+            desk.step(point=share_of(desk.missed[0]), label=name)
         elif act == 3:
-            desk.tap(undo=True)
+            desk.step(undo=True)
         elif act == 4:
             desk.tap_on_trap(rng.choice([*desk.finds, *desk.missed]), name)
         elif act == 5:
@@ -237,6 +351,7 @@ def test_after_any_mix_of_reviews_both_sides_agree(desk, seed):
         trap_has_news |= act in (4, 5)
         if act > 5 or step == 39:
             foreseen = desk.in_office
+            desk.end_review()
             desk.wake()
             assert figures_of(desk.in_office) == figures_of(desk.on_trap)
             assert trap_has_news or figures_of(foreseen) == figures_of(desk.on_trap)
@@ -291,7 +406,7 @@ def test_the_queue_has_the_most_consequential_first_and_a_finished_review_leaves
         (unsure_names.id, []),
         (far.id, []),
     ]
-    desk.tap(rest=True, names={moth.id: moth.species for moth in desk.finds})
+    desk.tap(names={moth.id: moth.species for moth in desk.finds})
     assert far.id not in [entry.reading_id for entry in desk.queue]
 
 

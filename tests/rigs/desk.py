@@ -5,7 +5,7 @@ import itertools
 from sqlalchemy import text
 
 from rigs.requests import Pair
-from trapd.office.desk import corrections, pictures, queue
+from trapd.office.desk import corrections, pictures, queue, sending
 from trapd.office.desk.moth_lists import load_list
 from trapd.office.desk.part import DeskPart
 from trapd.office.parts import Office
@@ -26,19 +26,26 @@ class Desk(Pair):
         self.office.connected(self.now)
         self.carried, self.events, self._taps = [], [], itertools.count()
 
-    def catch(self, count, species="armyworm", doubtful=0, missed=0, **each):
-        """The model doubts the last few, and misses a few more. `each` is set on its moths."""
+    def catch(self, count, kind="armyworm", doubtful=0, missed=0, groups=(), **each):
+        """The model doubts the last few, and misses a few more. `each` is set on its moths.
+
+        `groups` has the first finds' groups of look-alikes.
+        """
         worker = self.bench.worker
         counting = worker.count
 
         def count_with_doubts(request):
             found = counting(request)
+            numbered = zip(
+                found.moths, itertools.chain(groups, itertools.repeat(None)), strict=False
+            )
+            found = found.but(moths=tuple(moth.but(group_number=n) for moth, n in numbered))
             moths = tuple(moth.but(**each) for moth in found.moths[:count])
             self.missed += found.moths[count + doubtful :]
             return found.but(moths=moths, doubtful=found.moths[count : count + doubtful])
 
         worker.count, self.missed = count_with_doubts, []
-        self.reading = self.bench.catch(count + doubtful + missed, species)
+        self.reading = self.bench.catch(count + doubtful + missed, kind)
         del worker.count
         self.now = self.bench.world.now
         self.carry()
@@ -67,11 +74,23 @@ class Desk(Pair):
         self.carry(lose=lose)
         self.office.tick(self.now)
 
-    def tap(self, who="ana", **what):
-        what = {"id": f"t{next(self._taps)}", "seen": len(self.listed.findings.corrections)} | what
+    def step(self, who="ana", **what):
+        """One tap, on a page that is up to date unless `seen` or `was` says otherwise."""
+        listed = self.listed
+        was = {moth.id: moth.species for moth in listed.moths if moth.reviewed}
+        page = {"id": f"t{next(self._taps)}", "seen": len(listed.findings.corrections), "was": was}
         with self.fleet.writing() as connection:
-            taps = [corrections.Tap(**what)]
+            taps = [corrections.DeskTap(**page | what)]
             return corrections.take_taps(connection, "bench", self.reading.id, taps, who, self.now)
+
+    def end_review(self):
+        with self.fleet.writing() as connection:
+            sending.send_review(connection, "bench", self.reading.id, self.now)
+
+    def tap(self, who="ana", **what):
+        """A review of one tap."""
+        self.step(who, **what)
+        self.end_review()
 
     def tap_on_trap(self, moth, species):
         review.correct(self.trap, self.reading.id, [(moth.box, species)])

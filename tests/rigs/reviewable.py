@@ -12,13 +12,20 @@ from trapd.storage.store import Store
 from trapd.tasks.readings import record
 
 
-def add_reading(site, new, old=1, doubtful=1, missed=1, buried=0, **count):
-    """Returns the capture, and the boxes of the moths that it missed. All are called armyworm."""
+def add_reading(
+    site, new, old=1, doubtful=1, missed=1, buried=0, species="armyworm", groups=(), **count
+):
+    """Returns the capture, and the boxes of the moths that it missed.
+
+    `groups` has the first finds' groups of look-alikes.
+    """
     pixels, boxes = drawn(insects(new + old + doubtful + missed))
     finds = [
-        Moth(box=box, species="armyworm", score=0.9, new=not new <= n < new + old)
+        Moth(box=box, species=species, score=0.9, new=not new <= n < new + old)
         for n, box in enumerate(map(tuple, boxes.clip(0, [2000, 1500] * 2).round().tolist()))
     ]
+    for n, number in enumerate(groups):
+        finds[n] = finds[n].but(group_number=number)
     moths, rest, config = finds[: new + old], finds[new + old :], site.config
     moths[:1] = [moth.but(buried=buried) for moth in moths[:1]]
     with closing(Store(site.storage, config.simulated)) as store:

@@ -1,7 +1,9 @@
+import pytest
+
 from rigs.trays import check_schema
 from trapd.records import Moth
 from trapd.tasks import review
-from trapd.tasks.readings import moths_of
+from trapd.tasks.readings import doubtful_of, moths_of, record
 
 
 def correct(bench, reading, labels):
@@ -54,6 +56,43 @@ def test_a_moth_keeps_its_id_through_corrections_and_recounts(bench):
     assert names_by_id() == named
     recount_finds(shifted[1:3])
     assert names_by_id() == named
+
+
+@pytest.mark.parametrize("while_counting", [False, True])
+def test_a_recount_leaves_a_finished_review_as_it_is(bench, while_counting):
+    reading = bench.catch(3)
+    count = bench.trap.store.capture(reading.id).count
+    found, doubt = (Moth(box=(x, 0, x + 9, 9), species="armyworm", score=1) for x in (0, 20))
+
+    def finish():
+        correct(bench, reading, [(moth.box, "bollworm") for moth in count.moths])
+
+    def newer_model(_):
+        if while_counting:
+            finish()
+        return count.but(moths=(*count.moths, found), doubtful=(doubt,), hidden=5)
+
+    if not while_counting:
+        finish()
+    bench.worker.count = newer_model
+    assert review.recount(bench.trap, None, 410)["passed_over"] == 1
+    last, capture = bench.trap.store.reading(reading.id), bench.trap.store.capture(reading.id)
+    assert (last.revision, last.bounds, sum(last.counts.values())) == (2, None, 3)
+    assert ("reviewed" in last.flags, capture.count, capture.width_mm) == (True, count, 410)
+
+
+def test_a_review_can_be_finished_though_doubtful_finds_lie_on_an_old_moth_or_each_other(bench):
+    def find(x, **fields):
+        return Moth(**{"box": (x, 0, x + 20, 20), "species": "armyworm", "score": 0.3} | fields)
+
+    reading, store = bench.catch(1), bench.trap.store
+    capture = store.capture(reading.id)
+    doubts = find(1), find(50), find(51, score=0.4)
+    count = capture.count.but(moths=(find(0, new=False), find(100)), doubtful=doubts)
+    record(store, bench.trap.config, capture := capture.but(count=count))
+    assert doubtful_of(store, capture) == [doubts[2]]
+    last = correct(bench, reading, [(find(100).box, "armyworm"), (doubts[2].box, "armyworm")])
+    assert ("reviewed" in last.flags, last.bounds, last.counts["armyworm"]) == (True, None, 2)
 
 
 def test_a_recount_that_changes_nothing_sends_nothing(bench):

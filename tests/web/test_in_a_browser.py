@@ -36,7 +36,7 @@ def test_a_heap_s_review_says_why_the_count_is_above_its_boxes(phone, site):
     for language, words in (("zh", "被压住的蛾子"), ("en", "estimate of those that are buried")):
         page.goto(f"/review/{capture.id}?lang={language}")
         expect(page.get_by_text(words)).to_be_visible()
-        expect(page.locator("#moths > *")).to_have_count(6)
+        expect(page.locator("#moths .crop")).to_have_count(6)
         expect(page.locator("#counts")).to_contain_text("9 (6–9)")
 
 
@@ -61,16 +61,75 @@ def test_every_page_fits_a_phone_and_a_desk_in_both_languages(phone, site):
     assert reading.id in download.value.path().read_text("utf-8-sig")
 
 
-def test_a_review_moves_nothing_loses_no_tap_and_can_be_undone(phone, site, camera):
-    capture, (missed,) = add_reading(site.use(camera), new=9)
+def choose(page, label):
+    page.locator("#labels").get_by_role("button", name=label).press("Enter")
+
+
+def tap_tray(page, box):
+    tray = page.locator("#tray")
+    scale = tray.bounding_box()["width"] / 4000
+    tray.dblclick(position={"x": (box[0] + box[2]) * scale, "y": (box[1] + box[3]) * scale})
+
+
+def counted(site):
+    return {key: n for key, n in site.readings()[0].counts.items() if n}
+
+
+def test_in_chinese_groups_are_named_in_a_few_taps_and_no_doubtful_find_slips_in(phone, site):
+    groups = [0, 1, 0, 0, 1, 0, 2, 3, 0]
+    capture, _ = add_reading(site, 8, old=0, doubtful=2, species="unidentified", groups=groups)
+    serve(site)
+    page = phone("zh-CN")
+    page.goto(f"/review/{capture.id}")
+    marked, bar = page.locator(".crop[aria-pressed=true]"), page.locator("#labels")
+    expect(page.locator("#moths .title")).to_have_text([f"本组 {n} 个" for n in (4, 2, 1, 1)])
+    expect(marked).to_have_text(["尚未定名"] * 4)
+    expect(page.locator("#right")).to_be_disabled()
+    marked.last.tap()
+    bar.get_by_text("棉铃虫").dblclick()
+    expect(page.locator("#said")).to_have_text("棉铃虫 × 3 · 已选 1 个")
+    bar.get_by_text("不是蛾").tap()
+    press(page, "其余一起定名")
+    expect(marked).to_have_count(4)
+    bar.get_by_text("玉米螟").tap()
+    until(lambda: counted(site) == {"bollworm": 3, "corn_borer": 4})
+    assert "reviewed" not in site.readings()[0].flags
+    press(page, "其余都不是蛾")
+    expect(page.locator("#counts")).to_contain_text("已复核")
+    assert counted(site) == {"bollworm": 3, "corn_borer": 4}
+    assert page.evaluate("document.documentElement.scrollWidth") == 375
+
+
+def test_a_second_phone_asks_before_it_replaces_a_name_and_undoes_only_its_own(phone, site):
+    capture, _ = add_reading(site, new=3, old=0, doubtful=0, groups=[0, 0, 1])
+    serve(site)
+    first, second = phone(), phone()
+    for page in (first, second):
+        page.goto(f"/review/{capture.id}")
+    choose(first, "bollworm")
+    until(lambda: counted(site) == {"bollworm": 2, "armyworm": 1})
+    choose(second, "is right")
+    expect(second.locator("#question")).to_contain_text("bollworm × 2. You said: armyworm × 2")
+    expect(second.locator("#undo")).to_be_disabled()
+    assert counted(site) == {"bollworm": 2, "armyworm": 1}
+    press(second, "Keep their name")
+    press(second, "Group of 2")
+    choose(second, "corn borer")
+    press(second, "Use my name")
+    until(lambda: counted(site) == {"corn_borer": 2, "armyworm": 1})
+    press(second, "Undo")
+    until(lambda: counted(site) == {"bollworm": 2, "armyworm": 1})
+
+
+def test_a_review_moves_nothing_shows_each_step_offline_and_loses_none(phone, site, camera):
+    groups = [0, 0, 0, 0, 0, 1, 1, 1, 2]
+    capture, (missed,) = add_reading(site.use(camera), new=9, groups=groups)
     daemon, page = serve(site), phone()
     page.goto(f"/review/{capture.id}")
     crops, reviewed = page.locator("#moths .crop"), page.locator(".crop.reviewed:visible")
+    marked, said = page.locator(".crop[aria-pressed=true]"), page.locator("#said")
     expect(crops).to_have_count(9)
     expect(page.locator("#tray .old")).to_have_count(1)
-
-    def choose(label):
-        page.locator(".labels").get_by_text(label, exact=False).last.tap()
 
     def places():
         return page.evaluate(
@@ -79,36 +138,47 @@ def test_a_review_moves_nothing_loses_no_tap_and_can_be_undone(phone, site, came
         )
 
     before = places()
-    for n, label in enumerate(["is right", "not a moth", "another moth"]):
-        choose(label)
+    for n, label in [(8, "not a moth"), (5, "another moth")]:
         crops.nth(n).tap()
-    expect(crops.nth(2)).to_have_text("✓ another moth")
-    choose("corn borer")
+        choose(page, label)
+    expect(crops.nth(5)).to_have_text("✓ another moth")
     page.locator("#doubts .crop").tap()
+    choose(page, "corn borer")
+    expect(page.locator(".crop.waiting")).to_have_count(0)
+
+    stop(daemon)
+    press(page, "Undo")
+    expect(said).to_contain_text("Undone: corn borer × 1")
+    expect(marked).to_have_text(["? not counted"])
+    press(page, "Redo")
     press(page, "2×")
-    tray = page.locator("#tray")
-    scale = tray.bounding_box()["width"] / 4000
-    tray.dblclick(position={"x": (missed[0] + missed[2]) * scale, "y": sum(missed[1::2]) * scale})
-    expect(reviewed).to_have_count(5)
+    for _ in range(2):
+        tap_tray(page, missed)
+        choose(page, "corn borer")
+    expect(page.locator("#added .crop")).to_have_text(["✓ corn borer"])
+    press(page, "Undo")
+    expect(reviewed).to_have_count(3)
+    press(page, "Redo")
     press(page, "All the rest are right")
     expect(reviewed).to_have_count(11)
     press(page, "Undo")
-    expect(reviewed).to_have_count(5)
+    expect(reviewed).to_have_count(4)
+    expect(marked).to_have_count(7)
     assert places() == pytest.approx(before, abs=1)
-
-    stop(daemon)
-    choose("bollworm")
-    crops.nth(3).tap()
+    press(page, "Group of 3")
+    choose(page, "bollworm")
     expect(page.get_by_text("kept on this phone")).to_be_visible()
     page.goto("about:blank")
     serve(site)
     page.goto("/")
-    wanted = {"armyworm": 6, "bollworm": 1, "corn_borer": 2, "beet_armyworm": 0, "unidentified": 1}
-    until(lambda: site.readings()[0].counts == wanted)
+    until(
+        lambda: counted(site) == {"armyworm": 5, "bollworm": 2, "corn_borer": 2, "unidentified": 1}
+    )
     until(lambda: len(Lessons(site.storage).labels()) == 6)
     page.goto(f"/review/{capture.id}")
     press(page, "Undo")
-    until(lambda: len(Lessons(site.storage).labels()) == 5)
+    expect(marked).to_have_text(["armyworm"] * 2)
+    until(lambda: len(Lessons(site.storage).labels()) == 4)
 
     site.trapctl("export", "--format", "voc", "--output", "voc")
     (photo,) = photos_in(site.folder / "voc")

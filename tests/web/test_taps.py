@@ -40,7 +40,9 @@ def test_a_tap_is_stored_while_a_job_has_the_trap(client, tray, site):
         assert counted(site) == {"armyworm": 2, "bollworm": 1}
 
 
-def test_taps_that_are_sent_twice_count_once_and_the_rest_keeps_renames(client, tray, site):
+def test_taps_that_are_sent_twice_count_once_and_keep_a_name_that_the_page_had_not_seen(
+    client, tray, site
+):
     capture, (missed,) = tray
     first, second, third, _ = (moth.id for moth in capture.count.moths)
     taps = [
@@ -48,7 +50,7 @@ def test_taps_that_are_sent_twice_count_once_and_the_rest_keeps_renames(client, 
         {"id": "b", "point": middle(missed), "label": "corn_borer"},
         {"id": "c", "names": {second: "not_a_moth"}},
         {"id": "d", "undo": True},
-        {"id": "e", "rest": True, "names": dict.fromkeys([first, second, third], "armyworm")},
+        {"id": "e", "names": dict.fromkeys([first, second, third], "armyworm")},
     ]
     for _ in range(2):
         assert send(client, capture, *taps).json["refusals"] == []
@@ -59,18 +61,35 @@ def test_a_tap_on_a_boxed_or_an_old_moth_adds_none_unless_it_is_meant(client, tr
     capture, _ = tray
     for moth in capture.count.moths[2:]:
         tap = {"id": moth.id, "point": middle(moth.box), "label": "bollworm"}
-        (refusal,) = send(client, capture, tap).json["refusals"]
+        assert "No moth was added" in send(client, capture, tap).json["refusals"][0]
     assert counted(site) == {"armyworm": 3}
-    send(client, capture, refusal["again"])
+    send(client, capture, tap | {"anyway": True})
     assert counted(site) == {"armyworm": 3, "bollworm": 1}
 
 
-def test_a_tap_on_a_doubtful_find_takes_its_box_and_its_name(client, tray, site):
+def test_a_tap_on_a_doubtful_find_takes_its_box_but_only_with_a_name(client, tray, site):
     capture, _ = tray
     (find,) = capture.count.doubtful
-    sheet = send(client, capture, {"id": "a", "point": middle(find.box)}).json
-    assert (counted(site), sheet["doubts"]) == ({"armyworm": 4}, [])
-    assert [tuple(moth["box"]) for moth in sheet["moths"] if moth["id"] == find.id] == [find.box]
+    tap = {"id": "a", "point": middle(find.box)}
+    assert send(client, capture, tap).json["refusals"] == ["Choose a species first."]
+    assert counted(site) == {"armyworm": 3}
+    finds = send(client, capture, tap | {"label": "armyworm"}).json["finds"]
+    assert counted(site) == {"armyworm": 4}
+    named = [(one["id"], tuple(one["box"])) for one in finds if one["name"]]
+    assert (named, len(finds)) == ([(find.id, find.box)], 5)
+
+
+def test_a_half_done_review_is_not_tagged_reviewed_and_stays_first_in_the_list(site, visit):
+    capture, _ = add_reading(site, new=3, old=0, doubtful=0)
+    newer, _ = add_reading(site, new=3, old=0, doubtful=0)
+    client, ids = visit(), [moth.id for moth in capture.count.moths]
+    send(client, capture, {"id": "a", "names": {ids[0]: "bollworm"}})
+    listed = client.get("/review").text
+    assert listed.index(capture.id) < listed.index("half reviewed") < listed.index(newer.id)
+    assert "reviewed" not in site.readings()[0].flags
+    send(client, capture, {"id": "b", "names": dict.fromkeys(ids[1:], "bollworm")})
+    assert "Review these first" not in client.get("/review").text
+    assert "reviewed" in site.readings()[0].flags
 
 
 @pytest.mark.parametrize("bad", [{"point": [2, 0]}, {"point": [0, 0], "label": "<b>"}, {"id": ""}])

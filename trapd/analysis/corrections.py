@@ -69,8 +69,7 @@ def _position_of(correction: Judgement, moths: Sequence[Moth], claimed: set[int]
     return fits.index(max(fits)) if max(fits, default=0) > SAME_PLACE else len(moths)
 
 
-def unsettled(capture: Counted, moths: Sequence[Moth]) -> list[Moth]:
-    """The doubtful finds on which no person has given a word."""
+def _unjudged(capture: Counted, moths: Sequence[Moth]) -> list[Moth]:
     judged = [moth for moth in moths if moth.reviewed]
     return [
         find
@@ -79,17 +78,22 @@ def unsettled(capture: Counted, moths: Sequence[Moth]) -> list[Moth]:
     ]
 
 
+def unsettled(capture: Counted, moths: Sequence[Moth]) -> list[Moth]:
+    """The doubtful finds that nobody has judged. A finished review leaves no new one."""
+    finds = _unjudged(capture, moths)
+    return [find for find in finds if not find.new] if is_finished(capture, moths) else finds
+
+
 def open_doubts(capture: Counted, moths: Sequence[Moth]) -> list[Moth]:
     """The new finds that may be moths and that nobody has judged yet, the likeliest first.
 
-    One that lies on a counted moth is left out, since a word on that moth settles both.
+    One that lies on a counted moth or a likelier find is left out. A word on that settles both.
     """
-    apart = [
-        find
-        for find in unsettled(capture, moths)
-        if find.new and all(overlap(find.box, moth.box) <= SAME_PLACE for moth in moths)
-    ]
-    return sorted(apart, key=lambda find: -find.score)
+    apart: list[Moth] = []
+    for find in sorted(_unjudged(capture, moths), key=lambda find: -find.score):
+        if find.new and all(overlap(find.box, one.box) <= SAME_PLACE for one in (*moths, *apart)):
+            apart.append(find)
+    return apart
 
 
 def with_ids_of(earlier: Sequence[Moth], recount: Count) -> Count:
@@ -106,7 +110,6 @@ def with_ids_of(earlier: Sequence[Moth], recount: Count) -> Count:
 
 
 def is_finished(capture: Counted, moths: Sequence[Moth]) -> bool:
-    """A review is finished once a person has judged every new find."""
+    """A review is finished once a person has judged every new find that it shows."""
     new = [moth for moth in moths if moth.new]
-    is_in_doubt = any(find.new for find in unsettled(capture, moths))
-    return bool(new) and not is_in_doubt and all(moth.reviewed for moth in new)
+    return bool(new) and all(moth.reviewed for moth in new) and not open_doubts(capture, moths)

@@ -20,11 +20,15 @@ def moth_at(moths: Sequence[Moth], point: Point) -> Moth | None:
     )
 
 
+def usual_length(moths: Sequence[Moth], px_per_mm: float) -> float:
+    lengths = [max(m.box[2] - m.box[0], m.box[3] - m.box[1]) for m in moths]
+    return statistics.median(lengths or [_USUAL_MOTH_MM * px_per_mm])
+
+
 def box_around(point: Point, size: tuple[int, int], width_mm: float, moths: Sequence[Moth]) -> Box:
     """A box for a missed moth, as long as the others. It never takes over a neighbour's."""
     (x, y), (width, height) = point, size
-    lengths = [max(m.box[2] - m.box[0], m.box[3] - m.box[1]) for m in moths]
-    reach = statistics.median(lengths or [_USUAL_MOTH_MM * width / width_mm]) / 2
+    reach = usual_length(moths, width / width_mm) / 2
     while True:
         box = (max(x - reach, 0), max(y - reach, 0), min(x + reach, width), min(y + reach, height))
         if all(overlap(box, moth.box) < SAME_PLACE for moth in moths):

@@ -4,12 +4,12 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from trapd.config.limits import REVIEW_BYTES
 from trapd.mqtt.requests import Request
 from trapd.notices import Notice
 from trapd.records import DeskCorrection
 
-# So many fit into one request, whatever their names.
-MOST_CORRECTIONS = 30
+MOST_CORRECTIONS = 1000
 
 
 class Corrections(Request):
@@ -17,6 +17,7 @@ class Corrections(Request):
 
     kind: ClassVar[str] = "correction"
     life_days: ClassVar[int] = 90
+    most_bytes: ClassVar[int] = REVIEW_BYTES
 
     reading: str = Field(max_length=200)
     sequence: int

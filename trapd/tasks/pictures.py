@@ -8,6 +8,7 @@ from trapd.config import Config
 from trapd.config.limits import FULL_PHOTO_BYTES, PREVIEW_BYTES
 from trapd.errors import TrapError
 from trapd.mqtt import pieces
+from trapd.mqtt.desk_requests import MOST_CORRECTIONS
 from trapd.mqtt.payloads import picture_message, topic
 from trapd.notices import Notice
 from trapd.records import Capture, Message, Moth, Reading
@@ -114,7 +115,7 @@ def _list_of_moths(trap: Trap, reading_id: str) -> list[Message]:
         return []
     since, corrections = trap.store.capture(capture.since), trap.store.corrections(reading_id)
     findings = findings_of(reading, capture, since, corrections, trap.config.alerts.per_night)
-    findings = findings.but(listed=trap.config.trap.species)
+    findings = findings.but(listed=trap.config.trap.species, most_corrections=MOST_CORRECTIONS)
     return pieces.pieces_of(reading, "moths", pieces.packed(findings), _step(trap))
 
 

@@ -8,8 +8,9 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 
-from trapd.analysis.corrections import corrected, in_force, with_ids_of
+from trapd.analysis.corrections import corrected, in_force, is_finished, with_ids_of
 from trapd.analysis.desk import is_from_desk
+from trapd.analysis.taps import Step
 from trapd.errors import PhotoError, TrapError
 from trapd.notices import Notice
 from trapd.records import Box, Capture, Correction, Reading, new_id
@@ -32,9 +33,13 @@ def correctable(trap: Trap, reading_id: str, boxes: Sequence[Box]) -> Capture:
 
 
 def correct(
-    trap: Trap, reading_id: str, labels: Sequence[tuple[Box, str]], tap: str | None = None
+    trap: Trap,
+    reading_id: str,
+    labels: Sequence[tuple[Box, str]],
+    tap: str | None = None,
+    added_id: str | None = None,
 ) -> Reading | None:
-    """Each label names the moth in a box, says that it is none, or adds a missed one."""
+    """Each label names the moth in a box, says that it is none, or adds one with `added_id`."""
     with trap.store.writing:
         capture = correctable(trap, reading_id, [box for box, _ in labels])
         assert capture.count
@@ -45,7 +50,7 @@ def correct(
             Correction(
                 id=f"{len(earlier) + n:06d}-{new_id()}",
                 capture_id=capture.id,
-                moth_id=ids.get(box),
+                moth_id=ids.get(box, added_id),
                 box=box,
                 species=key,
                 stamp=now,
@@ -58,19 +63,37 @@ def correct(
         return record(trap.store, trap.config, capture, *corrections)
 
 
-def undoable(corrections: Sequence[Correction]) -> list[Correction]:
-    """What came from the office's desk is taken back there."""
-    return [one for one in in_force(corrections) if not is_from_desk(one)]
+def _undoable(corrections: Sequence[Correction]) -> dict[str, list[Correction]]:
+    """By their taps, oldest first. What came from the office's desk is taken back there."""
+    taps: dict[str, list[Correction]] = {}
+    for one in in_force(corrections):
+        if not is_from_desk(one):
+            taps.setdefault(one.tap or one.id, []).append(one)
+    return taps
 
 
-def undo(trap: Trap, reading_id: str, tap: str) -> None:
-    """Take back the last tap that is in force."""
+def steps_of(capture: Capture, corrections: Sequence[Correction]) -> list[Step]:
+    """The taps that can be undone on the trap, oldest first."""
+    ids = {moth.box: moth.id for moth in corrected(capture, corrections)}
+    steps = {tap: Step(id=tap, names={}, was={}) for tap in _undoable(corrections)}
+    so_far: dict[str, str] = {}
+    for one in in_force(corrections):
+        key = one.moth_id or ids.get(one.box, "")
+        if step := steps.get(one.tap or one.id):
+            step.names[key] = one.species
+            if key in so_far:
+                step.was[key] = so_far[key]
+        so_far[key] = one.species
+    return list(steps.values())
+
+
+def undo(trap: Trap, reading_id: str, tap: str, undoes: str | None = None) -> None:
+    """Take back the tap that it `undoes`, or else the last one that is in force."""
     with trap.store.writing:
         capture = trap.store.capture(reading_id)
-        standing = undoable(trap.store.corrections(reading_id))
-        if capture and standing:
-            last = standing[-1]
-            together = [one for one in standing if one.tap == last.tap] if last.tap else [last]
+        standing = _undoable(trap.store.corrections(reading_id))
+        together = standing.get(undoes or next(reversed(standing), ""))
+        if capture and together:
             record(trap.store, trap.config, capture, *(one.but(undone_by=tap) for one in together))
 
 
@@ -97,15 +120,27 @@ def recount(trap: Trap, since: datetime | None, width_mm: float | None) -> dict[
     for stored in trap.store.every_capture(outcome="usable"):
         if (since and stored.stamp.at < since) or trap.clock.stopping.is_set():
             continue
-        before = trap.store.reading(stored.id)
-        blank = stored.but(count=None, awaits_count=True, width_mm=width_mm or stored.width_mm)
-        capture = count_moths(trap, blank)
-        if capture.count is None or not (capture.count.compared or stored.count is None):
-            totals["passed_over"] += before is not None
-            continue
-        count = with_ids_of(moths_of(trap.store, stored), capture.count)
-        after = record(trap.store, trap.config, capture.but(count=count))
-        totals["counted"] += before is not None
+        measured = stored.but(width_mm=width_mm or stored.width_mm)
+        recounted = None if _is_reviewed(trap, stored) else _counted_again(trap, measured)
+        with trap.store.writing:
+            before = after = trap.store.reading(stored.id)
+            if _is_reviewed(trap, stored):  # that may have come about while it was counted
+                after, recounted = record(trap.store, trap.config, measured), None
+            elif recounted:
+                after = record(trap.store, trap.config, recounted)
+        totals["counted" if recounted else "passed_over"] += before is not None
         totals["revised"] += after != before
     pest_alerts.update(trap.store, trap.config, trap.now().at)
     return totals
+
+
+def _is_reviewed(trap: Trap, capture: Capture) -> bool:
+    """No model knows better than a finished review, so such a photo keeps its finds."""
+    return is_finished(capture, moths_of(trap.store, capture))
+
+
+def _counted_again(trap: Trap, stored: Capture) -> Capture | None:
+    capture = count_moths(trap, stored.but(count=None, awaits_count=True))
+    if capture.count is None or not (capture.count.compared or stored.count is None):
+        return None
+    return capture.but(count=with_ids_of(moths_of(trap.store, stored), capture.count))

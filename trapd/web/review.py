@@ -1,39 +1,22 @@
-"""Review: the moths of a reading as crops, least certain first. Each tap is stored at once."""
+"""Review: a reading's moths in groups of look-alikes. Each tap is stored at once."""
 
-from typing import Annotated, Any
+from typing import Any
 
 from flask import Blueprint, abort, get_template_attribute, render_template, request
 from pydantic import Field, ValidationError
 
-from trapd.analysis.pointing import box_around, moth_at
-from trapd.records import Capture, Moth, Reading, Record
-from trapd.species import ENOUGH_EXAMPLES, NOT_A_MOTH, UNIDENTIFIED, colour_of, count_keys
+from trapd.analysis.corrections import open_doubts
+from trapd.analysis.taps import Effect, Review, Tap
+from trapd.records import Capture, Reading, Record
+from trapd.species import ENOUGH_EXAMPLES, NOT_A_MOTH, count_keys
 from trapd.tasks import review
-from trapd.tasks.readings import doubtful_of, moths_of
-from trapd.ui.language import gettext as _
-from trapd.ui.language import species_name
+from trapd.tasks.readings import moths_of
+from trapd.ui.reviewing import labels_shown, not_taken
 from trapd.vision.teaching.lessons import Lessons
 from trapd.web.context import runtime, species
 
 pages = Blueprint("review", __name__, url_prefix="/review")
 _LISTED = 30
-Share = Annotated[float, Field(ge=0, le=1)]
-
-
-class Tap(Record):
-    """It `names` moths by their ids, adds one at a `point` of the photo, or is an `undo`.
-
-    With `rest`, moths that are reviewed already keep their names. With `anyway`, the point may lie
-    in another moth's box. A tap that is sent twice counts once.
-    """
-
-    id: str = Field(min_length=1, max_length=40)
-    names: dict[str, str] = {}
-    rest: bool = False
-    point: tuple[Share, Share] | None = None
-    label: str | None = None
-    anyway: bool = False
-    undo: bool = False
 
 
 class Taps(Record):
@@ -42,21 +25,22 @@ class Taps(Record):
 
 @pages.get("")
 def choose() -> Any:
-    readings = runtime().trap.store.last_readings(_LISTED, request.args.get("before", type=int))
+    store = runtime().trap.store
+    readings = store.last_readings(_LISTED, request.args.get("before", type=int))
     older = readings[-1].sequence if len(readings) == _LISTED else None
-    urgent = [r for r in readings if "uncertain" in r.flags and "reviewed" not in r.flags]
+    unfinished = [r for r in readings if r.counts and "reviewed" not in r.flags]
+    begun = store.reviewed() & {reading.id for reading in unfinished}
+    urgent = [r for r in unfinished if "uncertain" in r.flags or r.id in begun]
     others = [r for r in readings if r not in urgent]
     counted = next((r for r in readings if r.counts), None)
     shown = {"urgent": urgent, "others": others, "older": older, "lacking": _lacking(counted)}
-    return render_template("readings.html", **shown)
+    return render_template("readings.html", **shown, begun=begun)
 
 
 @pages.get("/<reading_id>")
 def one_reading(reading_id: str) -> Any:
     reading, capture = _found(reading_id)
-    labels = {
-        key: {"name": species_name(key), "colour": colour_of(key)} for key in _labels(reading)
-    }
+    labels = labels_shown(_labels(reading))
     shown = {"reading": reading, "capture": capture, "lacking": _lacking(reading)}
     return render_template("review.html", **shown, labels=labels, sheet=_sheet(reading, capture))
 
@@ -70,57 +54,33 @@ def take_taps(reading_id: str) -> Any:
     runtime().note_tap()
     with runtime().storing():
         reading, capture = _found(reading_id)
-        given = {label for tap in taps for label in (*tap.names.values(), tap.label)}
-        if not given <= {*_labels(reading), None}:
+        if not all(tap.labels <= set(_labels(reading)) for tap in taps):
             abort(400)
-        refusals = [refusal for tap in taps if (refusal := _apply(tap, capture))]
-        return _sheet(_found(reading_id)[0], capture) | {"refusals": refusals}
+        effect = Effect()
+        for tap in taps:
+            effect.add(_apply(tap, capture))
+        sheet = _sheet(_found(reading_id)[0], capture)
+    return sheet | not_taken(effect.withheld, effect.refusals)
 
 
-def _apply(tap: Tap, capture: Capture) -> dict[str, Any] | None:
-    """Returns what to tell the person, if the tap was not taken."""
+def _apply(tap: Tap, capture: Capture) -> Effect:
     trap = runtime().trap
     if any(tap.id in (one.tap, one.undone_by) for one in trap.store.corrections(capture.id)):
-        return None
+        return Effect()
     if tap.undo:
-        review.undo(trap, capture.id, tap.id)
-        return None
-    moths = moths_of(trap.store, capture)
-    if tap.point:
-        return _add(tap, tap.point, capture, moths)
-    known = {moth.id: moth for moth in [*doubtful_of(trap.store, capture), *moths] if moth.new}
-    named = [(known[key], label) for key, label in tap.names.items() if key in known]
-    labels = [
-        (moth.box, label)
-        for moth, label in named
-        if not moth.reviewed or not (tap.rest or moth.species == label)
-    ]
-    if labels:
-        review.correct(trap, capture.id, labels, tap.id)
-    if tap.names.keys() <= known.keys():
-        return None
-    return {"text": _("That moth has changed. Check it again.")}
+        review.undo(trap, capture.id, tap.id, tap.undoes)
+        return Effect()
+    effect = _review_of(capture).effect_of(tap)
+    if labels := [(moth.box, label) for moth, label in effect.named]:
+        review.correct(trap, capture.id, labels, tap.id, tap.moth_id)
+    return effect
 
 
-def _add(
-    tap: Tap, share: tuple[float, float], capture: Capture, moths: list[Moth]
-) -> dict[str, Any] | None:
-    assert capture.photo
-    point = share[0] * capture.photo.width, share[1] * capture.photo.height
-    counted = moth_at([moth for moth in moths if moth.species != NOT_A_MOTH], point)
-    struck = [moth for moth in moths if moth.species == NOT_A_MOTH and moth.new]
-    found = moth_at([*struck, *doubtful_of(runtime().trap.store, capture)], point)
-    label = tap.label or (found.species if found else None)
-    if counted and not tap.anyway:
-        text = _("That moth is counted already.") if counted.new else _("That moth is an old one.")
-        again = tap.but(anyway=True).model_dump() if label not in (None, NOT_A_MOTH) else None
-        return {"text": text, "again": again}
-    if label is None or label == NOT_A_MOTH:
-        return {"text": _("Choose a species first.")}
+def _review_of(capture: Capture) -> Review:
+    assert capture.photo and capture.count
+    moths = moths_of(runtime().trap.store, capture)
     size = capture.photo.width, capture.photo.height
-    box = found.box if found else box_around(point, size, capture.counted_width_mm, moths)
-    review.correct(runtime().trap, capture.id, [(box, label)], tap.id)
-    return None
+    return Review(capture.count, moths, open_doubts(capture, moths), size, capture.counted_width_mm)
 
 
 def _found(reading_id: str) -> tuple[Reading, Capture]:
@@ -133,17 +93,9 @@ def _found(reading_id: str) -> tuple[Reading, Capture]:
 
 def _sheet(reading: Reading, capture: Capture) -> dict[str, Any]:
     """All that a tap can change on the page."""
-    store = runtime().trap.store
-    moths = moths_of(store, capture)
-    moths.sort(key=lambda m: (m.reviewed, m.species != UNIDENTIFIED, m.sure, m.certainty))
-    fields = {"id", "box", "species", "reviewed", "new"}
-    doubts = doubtful_of(store, capture)
-    return {
-        "moths": [moth.model_dump(include=fields) for moth in moths],
-        "doubts": [find.model_dump(include=fields) for find in doubts],
-        "table": get_template_attribute("parts.html", "counts")(reading.counts, reading, []),
-        "can_undo": bool(review.undoable(store.corrections(capture.id))),
-    }
+    steps = review.steps_of(capture, runtime().trap.store.corrections(capture.id))
+    counts = get_template_attribute("review_parts.html", "counts")(reading, [])
+    return _review_of(capture).as_shown(steps) | {"html": {"counts": counts}}
 
 
 def _labels(reading: Reading) -> list[str]:

@@ -1,7 +1,6 @@
 """The review queue, and a reading's page, on which its moths are reviewed."""
 
 import io
-from collections import Counter
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -19,17 +18,18 @@ from flask import (
 from pydantic import Field, ValidationError
 from sqlalchemy import Connection, select
 
+from trapd.errors import TrapError
 from trapd.mqtt.desk_requests import PhotoWish
 from trapd.office.dashboard.context import changed, fleet, now, user_name
-from trapd.office.desk import corrections, figures, pictures, queue
+from trapd.office.desk import corrections, figures, pictures, queue, sending
 from trapd.office.desk.moth_lists import MothList, load_list
 from trapd.office.requests import QueuedRequest, add_request, find_requests
 from trapd.office.tables import last_answers
 from trapd.office.traps import Trap, all_traps, find_trap
 from trapd.records import CROP_COLUMNS, CROP_MARGIN, IMPORTED, Reading, Record
-from trapd.species import UNIDENTIFIED, colour_of
 from trapd.ui.language import gettext as _
-from trapd.ui.language import species_name
+from trapd.ui.language import translated
+from trapd.ui.reviewing import labels_shown, not_taken
 
 pages = Blueprint("desk", __name__)
 _LISTED = 50
@@ -37,7 +37,10 @@ _WISHES_SEARCHED = 200
 
 
 class Taps(Record):
-    taps: list[corrections.Tap] = Field(max_length=100)
+    """With `send`, the person has ended the review."""
+
+    taps: list[corrections.DeskTap] = Field(max_length=100)
+    send: bool = False
 
 
 @pages.before_request
@@ -89,7 +92,7 @@ def one_reading(trap: str, reading_id: str) -> Any:
         listed=listed,
         images=images,
         crop_layout={"columns": CROP_COLUMNS, "margin": CROP_MARGIN},
-        labels=_labels(listed) if listed else [],
+        labels=labels_shown(corrections.labels_of(listed)) if listed else [],
         entry=entry,
         following=following[0] if following else None,
         may_ask=bool(listed or takes_requests) and IMPORTED not in reading.flags,
@@ -109,17 +112,21 @@ def picture(trap: str, kind: str, reading_id: str) -> Any:
 @pages.post("/review/taps/<trap>/<path:reading_id>")
 def take_taps(trap: str, reading_id: str) -> Any:
     try:
-        taps = Taps.model_validate_json(request.get_data()).taps
+        sent = Taps.model_validate_json(request.get_data())
     except ValidationError:
         abort(400)
     with fleet().writing() as connection:
-        made = corrections.take_taps(connection, trap, reading_id, taps, user_name(), now())
+        try:
+            effect = corrections.take_taps(
+                connection, trap, reading_id, sent.taps, user_name(), now()
+            )
+        except TrapError as error:
+            abort(400, translated(str(error)))  # so that the page does not try them again
+        if sent.send:
+            sending.send_review(connection, trap, reading_id, now())
         reading = _revisions(connection, trap, reading_id)[-1]
-        if made:
-            names = Counter("undo" if one.undoes else one.species for one in made)
-            detail = ", ".join(f"{name} ×{count}" for name, count in names.items())
-            changed(connection, "Reviewed moths", trap, f"#{reading.sequence}: {detail}")
-        return _sheet(connection, reading, load_list(connection, trap, reading_id) or abort(404))
+        sheet = _sheet(connection, reading, load_list(connection, trap, reading_id) or abort(404))
+    return sheet | not_taken(effect.withheld, effect.refusals)
 
 
 @pages.post("/review/photo/<trap>/<path:reading_id>")
@@ -149,44 +156,20 @@ def _last_wish(connection: Connection, reading: Reading) -> QueuedRequest | None
     return next((wish for wish in wishes if wish.body["reading"] == reading.id), None)
 
 
-def _labels(listed: MothList) -> list[dict[str, str]]:
-    """The last is `not_a_moth`, whose key is always 0."""
-    keys = corrections.labels_of(listed)
-    presses = [*(str(n) if n < 10 else "" for n in range(1, len(keys))), "0"]
-    return [
-        {"key": key, "name": species_name(key), "colour": colour_of(key), "press": press}
-        for key, press in zip(keys, presses, strict=True)
-    ]
-
-
 def _sheet(connection: Connection, reading: Reading, listed: MothList) -> dict[str, Any]:
     """All that a tap can change on the page."""
-    moths = sorted(
-        listed.moths,
-        key=lambda m: (
-            m.id not in listed.conflicts,
-            m.reviewed,
-            m.species != UNIDENTIFIED,
-            m.sure,
-            m.certainty,
-        ),
-    )
     lasts = [history[-1] for key, history in listed.history.items() if key not in listed.conflicts]
     refused_ids = sorted({one.request_id for one in lasts if one.state == "refused"})
-    fields = {"id", "box", "species", "reviewed", "new", "score", "certainty"}
+    is_held = any(one.is_held for one in listed.sent)
+    is_waiting = any(one.state == "pending" for one in listed.sent)
 
     def part(name: str, *arguments: Any) -> str:
         return get_template_attribute("reading_sheet.html", name)(*arguments)
 
-    return {
+    return listed.review.as_shown(corrections.steps_of(listed, user_name())) | {
         "seen": len(listed.findings.corrections),
-        "moths": [
-            m.model_dump(include=fields) | {"conflict": m.id in listed.conflicts} for m in moths
-        ],
-        "doubts": [find.model_dump(include=fields) for find in listed.doubts],
-        "can_undo": bool(corrections.undoable(listed, user_name())),
         "html": {
-            "counts": part("counts", reading, any(one.state == "pending" for one in listed.sent)),
+            "counts": part("counts", reading, is_waiting, is_held),
             "conflicts": part("conflicts", listed.conflicts.values()),
             "refusals": part("refusals", find_requests(connection, ids=refused_ids)),
         },

@@ -1,45 +1,33 @@
-"""Turns what a person does at the desk into corrections, and those into requests."""
+"""Turns what a person does at the desk into corrections, which are held until they are sent."""
 
 import secrets
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field
 from sqlalchemy import Connection, insert
 
-from trapd.analysis.desk import may_be_one
-from trapd.analysis.pointing import box_around, moth_at
+from trapd.analysis.corrections import corrected
+from trapd.analysis.desk import is_from_desk, may_be_one
+from trapd.analysis.taps import Effect, Step, Tap
 from trapd.errors import TrapError
-from trapd.mqtt.desk_requests import MOST_CORRECTIONS, Corrections
 from trapd.notices import Notice
 from trapd.office.desk import figures
 from trapd.office.desk.moth_lists import MothList, SentCorrection, load_list
-from trapd.office.requests import add_request
 from trapd.office.tables import desk_corrections
-from trapd.records import DeskCorrection, Moth, Record
+from trapd.records import Moth
 from trapd.species import NOT_A_MOTH, count_keys
 from trapd.storage.columns import row_of
 
-Share = Annotated[float, Field(ge=0, le=1)]
 _MOST_BESIDE = 8
 
 
-class Tap(Record):
-    """It `names` moths by their ids, adds one at a `point` of the photo, or is an `undo`.
+class DeskTap(Tap):
+    """The page had `seen` so many of the trap's corrections."""
 
-    The page had `seen` so many of the trap's corrections. With `rest`, moths that are reviewed
-    already keep their names. A tap that is sent twice counts once.
-    """
-
-    id: str = Field(pattern=r"^[0-9a-z-]{1,40}$")
     seen: int = Field(ge=0)
-    names: dict[str, str] = {}
-    rest: bool = False
-    point: tuple[Share, Share] | None = None
-    label: str | None = None
-    undo: bool = False
 
 
 def labels_of(listed: MothList) -> list[str]:
@@ -50,68 +38,58 @@ def labels_of(listed: MothList) -> list[str]:
     ]
 
 
-def undoable(listed: MothList, who: str) -> list[SentCorrection]:
-    """This person's last tap, less the moths that another has corrected since."""
-    undone = {one.undoes for one in listed.sent}
-    own = [
-        one
-        for history in listed.history.values()
-        for one in history
-        if history[-1].who == one.who == who and not one.undoes and one.tap not in undone
-        if one.stands
-    ]
-    last = next((one for one in reversed(listed.sent) if one in own), None)
-    return [one for one in own if last and one.tap == last.tap]
+def steps_of(listed: MothList, who: str) -> list[Step]:
+    """This person's taps that can be undone, oldest first."""
+    at_trap = [one for one in listed.findings.corrections if not is_from_desk(one)]
+    by_trap = {m.id: m.species for m in corrected(listed.findings, at_trap) if m.reviewed}
+    steps = {one.tap: Step(id=one.tap, names={}, was={}) for one in listed.sent}
+    for key, own in _undoable(listed, who).items():
+        for one in own:
+            before = _word_before(listed.history[key], one).species or by_trap.get(key)
+            if one.species:
+                steps[one.tap].names[key] = one.species
+            if before:
+                steps[one.tap].was[key] = before
+    return [step for step in steps.values() if step.names]
 
 
 def take_taps(
     connection: Connection,
     trap: str,
     reading_id: str,
-    taps: Sequence[Tap],
+    taps: Sequence[DeskTap],
     who: str,
     now: datetime,
-) -> list[SentCorrection]:
-    """Store the corrections, show them in the figures, and queue them for the trap."""
+) -> Effect:
+    """Store the corrections, and show them in the figures. `sending` takes them to the trap."""
     listed = load_list(connection, trap, reading_id, to_change=True)
-    stored = figures.stored_revisions(connection, trap, reading_id)
-    if listed is None or not stored:
+    if listed is None or not figures.stored_revisions(connection, trap, reading_id):
         raise TrapError(Notice("review_no_count"))
-    made: list[SentCorrection] = []
+    whole, earlier = Effect(), len(listed.sent)
     for tap in taps:
-        if all(one.tap != tap.id for one in listed.sent):
-            new = _corrections_for(listed, tap, {"tap": tap.id, "who": who, "at": now})
-            listed, made = replace(listed, sent=[*listed.sent, *new]), made + new
-    where = {"reading": reading_id, "sequence": stored[-1].sequence}
-    for first in range(0, len(made), MOST_CORRECTIONS):
-        some = made[first : first + MOST_CORRECTIONS]
-        asked = [DeskCorrection.model_validate(vars(one)) for one in some]
-        request = Corrections.model_validate(
-            where | {"revision": listed.findings.revision, "corrections": asked}
-        )
-        (request_id,) = add_request(connection, [trap], request, who, now)
-        key = {"trap": trap, "reading_id": reading_id, "request_id": request_id}
-        rows = [row_of(desk_corrections, one, **key, awaits_answer=True) for one in some]
+        if any(one.tap == tap.id for one in listed.sent):
+            continue
+        shared = {"tap": tap.id, "who": who, "at": now}
+        if tap.undo:
+            new = _undoing(listed, tap, shared)
+        elif tap.labels <= set(labels_of(listed)):
+            effect = listed.review.effect_of(tap)
+            new = _naming(listed, tap, effect, shared)
+            whole.add(effect)
+        else:
+            raise TrapError(Notice("desk_unknown_species"))
+        listed = replace(listed, sent=[*listed.sent, *new])
+    if made := listed.sent[earlier:]:
+        key = {"trap": trap, "reading_id": reading_id, "awaits_answer": True}
+        rows = [row_of(desk_corrections, one, **key) for one in made]
         connection.execute(insert(desk_corrections), rows)
-    figures.refresh(connection, trap, reading_id, now)
-    return made
+        figures.refresh(connection, trap, reading_id, now)
+    return whole
 
 
-def _corrections_for(listed: MothList, tap: Tap, shared: dict[str, Any]) -> list[SentCorrection]:
-    if tap.undo:
-        return [_undoing(listed, one, shared) for one in undoable(listed, shared["who"])]
-    if not {*tap.names.values(), *filter(None, [tap.label])} <= set(labels_of(listed)):
-        raise TrapError(Notice("desk_unknown_species"))
-    known = {moth.id: moth for moth in (*listed.doubts, *listed.moths) if moth.new}
-    named = [
-        (moth, label)
-        for key, label in tap.names.items()
-        if (moth := known.get(key))
-        if not (moth.reviewed and tap.rest)
-        if not moth.reviewed or moth.species != label or key in listed.conflicts
-    ]
-    if tap.point and tap.label and tap.label != NOT_A_MOTH:
-        named.append((_missed(listed, tap.point), tap.label))
+def _naming(
+    listed: MothList, tap: DeskTap, effect: Effect, shared: dict[str, Any]
+) -> list[SentCorrection]:
     seen = min(tap.seen, len(listed.findings.corrections))
     return [
         SentCorrection(
@@ -123,27 +101,41 @@ def _corrections_for(listed: MothList, tap: Tap, shared: dict[str, Any]) -> list
             beside=_beside(listed, moth),
             **shared,
         )
-        for moth, label in named
+        for moth, label in effect.named
     ]
 
 
-def _undoing(listed: MothList, undone: SentCorrection, shared: dict[str, Any]) -> SentCorrection:
+def _undoable(listed: MothList, who: str) -> dict[str, list[SentCorrection]]:
+    """This person's corrections of each moth that nobody else has corrected since."""
+    undone = {one.undoes for one in listed.sent}
+    return {
+        key: [
+            one
+            for one in history
+            if one.who == who and one.stands and not one.undoes and one.tap not in undone
+        ]
+        for key, history in listed.history.items()
+        if history[-1].who == who
+    }
+
+
+def _undoing(listed: MothList, tap: Tap, shared: dict[str, Any]) -> list[SentCorrection]:
     """It says again what the desk had said before, which may be nothing."""
-    history = next(history for history in listed.history.values() if undone in history)
-    earlier = [one for one in history[: history.index(undone)] if one.stands]
-    before = earlier[-1] if earlier else undone.but(species=None)
-    return before.but(id=_new_id(), undoes=undone.tap, state="pending", **shared)
+    lasts = {key: own[-1] for key, own in _undoable(listed, shared["who"]).items() if own}
+    taps = {one.tap for one in lasts.values()}
+    undone = tap.undoes or next((one.tap for one in reversed(listed.sent) if one.tap in taps), None)
+    return [
+        _word_before(listed.history[key], one).but(
+            id=_new_id(), undoes=undone, request_id="", state="pending", **shared
+        )
+        for key, one in lasts.items()
+        if one.tap == undone
+    ]
 
 
-def _missed(listed: MothList, share: tuple[float, float]) -> Moth:
-    """A find that is not counted is taken first, since its box is more exact."""
-    findings = listed.findings
-    point = share[0] * findings.width, share[1] * findings.height
-    struck = [moth for moth in listed.moths if moth.species == NOT_A_MOTH and moth.new]
-    if found := moth_at([*struck, *listed.doubts], point):
-        return found
-    box = box_around(point, (findings.width, findings.height), findings.width_mm, listed.moths)
-    return Moth(box=box, species="", score=1)
+def _word_before(history: Sequence[SentCorrection], one: SentCorrection) -> SentCorrection:
+    earlier = [other for other in history[: history.index(one)] if other.stands]
+    return earlier[-1] if earlier else one.but(species=None)
 
 
 def _beside(listed: MothList, moth: Moth) -> tuple[str, ...]:

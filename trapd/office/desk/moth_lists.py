@@ -12,6 +12,7 @@ from sqlalchemy import Connection, select
 
 from trapd.analysis import desk
 from trapd.analysis.corrections import corrected, open_doubts
+from trapd.analysis.taps import Review
 from trapd.config.documents import explain
 from trapd.mqtt.pieces import unpacked
 from trapd.office.desk.pictures import MOTH_ID
@@ -26,7 +27,10 @@ _SPECIES = re.compile(r"\w{1,100}")
 
 
 class SentCorrection(DeskCorrection):
-    """`state` is that of its request. Those made together share a `tap`, which another `undoes`."""
+    """`state` is that of its request. Those made together share a `tap`, which another `undoes`.
+
+    While its review goes on, it has no request yet.
+    """
 
     tap: str
     undoes: str | None = None
@@ -34,6 +38,10 @@ class SentCorrection(DeskCorrection):
     at: datetime
     request_id: str = ""
     state: str = "pending"
+
+    @property
+    def is_held(self) -> bool:
+        return not self.request_id
 
     @property
     def stands(self) -> bool:
@@ -99,6 +107,12 @@ class MothList:
                 found |= {key: Conflict(moths[key], asked[-1], on_trap)} if on_trap else {}
         return found
 
+    @property
+    def review(self) -> Review:
+        photo = self.findings
+        size = photo.width, photo.height
+        return Review(photo.count, self.moths, self.doubts, size, photo.width_mm, self.conflicts)
+
 
 def load_list(
     connection: Connection, trap: str, reading_id: str, *, to_change: bool = False
@@ -111,10 +125,13 @@ def load_list(
         return None
     state = select(requests.c.state).where(requests.c.id == desk_corrections.c.request_id)
     corrections = select(desk_corrections).filter_by(**key).add_columns(state.scalar_subquery())
-    sent = [
-        SentCorrection(**fields_of(desk_corrections, one[:-1]), state=one[-1] or "applied")
-        for one in connection.execute(corrections.order_by(desk_corrections.c.number))
-    ]
+    sent = []
+    for *values, state_of_request in connection.execute(
+        corrections.order_by(desk_corrections.c.number)
+    ):
+        fields = fields_of(desk_corrections, values)
+        without_request = "applied" if fields["request_id"] else "pending"
+        sent.append(SentCorrection(**fields, state=state_of_request or without_request))
     return MothList(trap, reading_id, row.taken_at, unpacked(row.file), sent)
 
 
@@ -149,8 +166,9 @@ def _checked(findings: Findings) -> Findings:
     species = {*count.species, *findings.thresholds, *(one.species for one in boxed)}
     species.update(findings.listed)
     whole = [findings.revision, findings.nights or 0, count.hidden, findings.start.hidden]
-    whole += [find.buried for find in finds]
+    whole += [number for find in finds for number in (find.buried, find.group_number or 0)]
     sizes = (findings.width, findings.height, findings.width_mm, *findings.thresholds.values())
+    sizes += (findings.most_corrections,)
     if not (
         all(0 <= number < 10**6 for number in whole)
         and all(0 < size < 10**6 for size in sizes)

@@ -11,7 +11,7 @@ from trapd.config.documents import explain
 from trapd.mqtt import pieces
 from trapd.mqtt.schemas import Piece
 from trapd.office.database import Fleet
-from trapd.office.desk import figures, files, pictures
+from trapd.office.desk import figures, files, pictures, sending
 from trapd.office.desk.moth_lists import save_list
 from trapd.office.messages import MOST_BYTES, NAME
 from trapd.office.parts import Part
@@ -46,11 +46,12 @@ class DeskPart(Part):
             figures.follow_traps(self.fleet, now)
 
     def tick(self, now: datetime) -> None:
+        sending.send_idle_reviews(self.fleet, now)
         figures.follow_traps(self.fleet, now)
 
     def chore(self, now: datetime) -> None:
-        """A request can be cancelled while the broker is away."""
-        figures.follow_traps(self.fleet, now)
+        """While the broker is away, a review can end and a request can be cancelled."""
+        self.tick(now)
 
     def _read(self, message: Incoming) -> Piece:
         if len(message.payload) > MOST_BYTES:

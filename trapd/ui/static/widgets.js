@@ -1,19 +1,21 @@
 // What the scripts of the field page and of the dashboard share.
 export const byId = (id) => document.getElementById(id);
 export const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, seconds * 1000));
+export const filled = (text, values) => text.replace(/\{(\w+)\}/g, (_, name) => values[name]);
+export const randomId = () => [...crypto.getRandomValues(new Uint8Array(6))].map((byte) => byte.toString(16).padStart(2, "0")).join("");
 
 let toastTimer;
-export function toast(text, action) {
+export function toast(text) {
   const box = byId("toast");
-  const button = box.querySelector("button");
-  box.firstChild.textContent = text;
+  box.textContent = text;
   box.hidden = !text;
-  button.hidden = !action;
-  button.onclick = action;
   box.onclick = () => (box.hidden = true);
   clearTimeout(toastTimer);
   toastTimer = setTimeout(box.onclick, 6000);
 }
+
+// A request up to this size is sent even if the page is left. A browser fails a larger one that asks for that.
+const KEEPALIVE_BYTES = 30_000;
 
 // Returns the server's answer, which has `problem` and `status` if it was refused or never came.
 export async function ask(address, body) {
@@ -21,7 +23,7 @@ export async function ask(address, body) {
   const headers = { Accept: "application/json", "X-CSRFToken": token };
   try {
     const method = body ? "POST" : "GET";
-    const keepalive = Boolean(body); // it is sent even if the page is left
+    const keepalive = Boolean(body) && `${body}`.length < KEEPALIVE_BYTES;
     const answer = await fetch(address, { method, headers, body, keepalive });
     if ([401, 403].includes(answer.status) && performance.now() > 3000) location.reload();
     return { status: answer.status, ...(await answer.json()) };
