@@ -1,31 +1,8 @@
 // What every page does.
+import { sendLeftTaps } from "/ui/unsent.js";
 import { ask, byId, pause, toast } from "/ui/widgets.js";
 
-// A review's taps wait in the phone until the trap has them, and any page sends them on.
-export const unsent = {
-  key: (address) => `taps:${address}`,
-  read: (address) => JSON.parse(localStorage.getItem(unsent.key(address)) || "[]"),
-  write(address, taps) {
-    if (taps.length) localStorage.setItem(unsent.key(address), JSON.stringify(taps));
-    else localStorage.removeItem(unsent.key(address));
-  },
-  async send(address) {
-    const taps = unsent.read(address).slice(0, 100);
-    const answer = await ask(address, JSON.stringify({ taps }));
-    if ([200, 400, 404].includes(answer.status)) {
-      const answered = new Set(taps.map((tap) => tap.id));
-      unsent.write(address, unsent.read(address).filter((tap) => !answered.has(tap.id)));
-    }
-    return answer;
-  },
-};
-
-if (document.querySelector("nav")) {
-  for (const key of Object.keys(localStorage)) {
-    const address = key.replace("taps:", "");
-    if (address !== key && address !== location.pathname) unsent.send(address);
-  }
-}
+if (document.querySelector("nav")) sendLeftTaps("", location.pathname);
 
 byId("lures")?.addEventListener("change", async ({ target }) => {
   const { problem } = await ask("/service/tick", new URLSearchParams({ lure: target.value, ticked: target.checked }));
