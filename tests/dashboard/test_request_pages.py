@@ -1,5 +1,6 @@
 """The Settings and Requests pages, with a bench trap that answers."""
 
+import json
 import re
 
 import pytest
@@ -8,8 +9,10 @@ from playwright.sync_api import expect
 from rigs.fleet import status
 from rigs.requests import Pair
 from rigs.waiting import until
+from trapd.mqtt.payloads import status_message
 from trapd.mqtt.requests import Setting
 from trapd.office.keys import OfficeKeys
+from trapd.tasks.status import status_of
 
 BOLLWORM = "alerts.per_night.bollworm"
 
@@ -45,6 +48,23 @@ def test_a_setting_is_pending_then_in_force_and_can_be_taken_back(pair, dashboar
 def test_a_form_with_one_wrong_value_sends_nothing(pair, dashboard, wrong):
     assert dashboard.send("/settings", {BOLLWORM: "5", **wrong}).status_code == 422
     assert pair.requests() == []
+
+
+def test_a_hand_count_from_the_office_reaches_the_trap_s_accuracy_card(pair, dashboard, bench):
+    def hear_status():
+        found = status_of(pair.trap.config, pair.trap.store, pair.trap.state, pair.trap.now())
+        dashboard.hear("status", json.loads(status_message(found, "asleep").payload))
+        return words(dashboard.get("/traps/bench"))
+
+    reading = bench.catch(8)
+    dashboard.hear("catch", *bench.published("catch"))
+    assert "Accuracy not reported" in words(dashboard.get("/traps/bench"))
+    assert "accuracy is unknown" in hear_status()
+    for form, code in (({}, 422), ({"count-yeti": "3"}, 422), ({"count-armyworm": "10"}, 303)):
+        sent = dashboard.send("/traps/bench/hand-count", {"reading": reading.id} | form)
+        assert sent.status_code == code
+    pair.wake()
+    assert "armyworm 8 10 20 % -20 % All moths 8 10" in hear_status()
 
 
 def test_all_traps_are_those_in_use_and_a_request_to_all_is_cancelled_at_once(pair, dashboard):

@@ -18,7 +18,7 @@ TRUTH = Labelled(Path(), (99, 99), 400).plus(BOXES, ["armyworm", "fall_armyworm"
 def report(names, species):
     ones = np.ones(len(names))
     found = Sightings(
-        BOXES[: len(names)], ones, ones > 0, np.array(names, object), ones, ones, 0 * ones
+        BOXES[: len(names)], ones, ones > 0, np.array(names, object), ones, ones, *[0 * ones] * 3
     )
     return report_of([Trial(TRUTH, found, found)], species)
 

@@ -23,7 +23,15 @@ def squares(places):
 def sighted(places):
     ones = np.ones(len(places))
     return Sightings(
-        squares(places), ones, ones > 0, np.full(len(places), "x"), ones, ones, 0 * ones
+        squares(places),
+        ones,
+        ones > 0,
+        np.full(len(places), "x"),
+        ones,
+        ones,
+        0 * ones,
+        np.full(len(places), set()),
+        0 * ones,
     )
 
 

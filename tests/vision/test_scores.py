@@ -4,10 +4,9 @@ import pytest
 from trapd.species import TARGETS
 from trapd.vision.boxes import Detections
 from trapd.vision.bundle import open_bundle
-from trapd.vision.classifier import fit
 from trapd.vision.embedder import Seen
 from trapd.vision.examples import Examples
-from trapd.vision.scores import combined, fit_moth_layer, with_look_alikes
+from trapd.vision.scores import combined, fit_moth_layer, with_look_alikes, with_twins
 
 RNG = np.random.default_rng(0)
 KINDS = dict(zip(["moth", "bee", "leaf", *TARGETS], np.eye(64)[:7], strict=True))
@@ -28,26 +27,26 @@ def apart(scores):
     return Detections(boxes, scores, 0 * scores, 0 * scores)
 
 
-def score(layer, embeddings, found, logit):
+def score(lesson, embeddings, found, logit):
+    layer = fit_moth_layer(lesson)
     found, logits, lengths_mm = (np.full(len(embeddings), value) for value in (found, logit, 15))
     scores = combined(
         apart(found), Seen(logits, embeddings), lengths_mm, None, layer.logits(embeddings)
     )
-    return layer.with_twins(scores, embeddings, 1 / 3)
+    return with_twins(scores, embeddings, lesson, 1 / 3)
 
 
 def test_a_lesson_brings_rejected_moths_back_and_drops_false_ones():
-    layer = fit_moth_layer(examples(moth="unidentified", bee="not_a_moth"))
-    assert score(layer, like("moth", 9), 0.5, -1).min() > 0.3
-    assert score(layer, like("bee", 9), 0.6, 1).max() < 0.25
+    lesson = examples(moth="unidentified", bee="not_a_moth")
+    assert score(lesson, like("moth", 9), 0.5, -1).min() > 0.3
+    assert score(lesson, like("bee", 9), 0.6, 1).max() < 0.25
 
 
 @pytest.mark.parametrize(("label", "wanted"), [("unidentified", 0.6), ("not_a_moth", 0)])
 def test_one_example_decides_its_twin_and_leaves_other_things_alone(label, wanted):
     lesson = examples(count=1, moth=label)
-    layer = fit_moth_layer(lesson)
-    assert score(layer, lesson.views[:, 0], 0.16, 0) == pytest.approx(wanted)
-    assert score(layer, like("leaf", 9), 0.5, 0) == pytest.approx(0.25, abs=0.01)
+    assert score(lesson, lesson.views[:, 0], 0.16, 0) == pytest.approx(wanted)
+    assert score(lesson, like("leaf", 9), 0.5, 0) == pytest.approx(0.25, abs=0.01)
 
 
 def test_the_shipped_rule_keeps_moths_at_which_the_identifier_shrugs():
@@ -84,17 +83,3 @@ def test_a_doubtful_find_follows_its_look_alikes_and_no_others():
     logits = with_look_alikes(np.array([-1, *[2] * 8, -1]), embeddings, np.full(10, 0.5), 0.6)
     assert logits[0] > 0
     assert logits[-1] < -0.6
-
-
-@pytest.mark.parametrize(
-    ("kind", "length_mm", "lures", "name"),
-    [
-        ("leaf", 20, (), "unidentified"),
-        ("leaf", 20, ("bollworm",), "bollworm"),
-        ("leaf", 9, ("bollworm",), "unidentified"),
-        ("armyworm", 20, ("bollworm",), "armyworm"),
-    ],
-)
-def test_a_lure_names_a_moth_of_its_size_and_takes_no_name_away(kind, length_mm, lures, name):
-    layer = fit(examples(moth="unidentified", **{key: key for key in TARGETS}))
-    assert layer.name(like(kind, 1, 0), np.array([length_mm]), 0.68, lures)[0].tolist() == [name]

@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from trapd.control.runtime import Runtime
 from trapd.errors import TrapError
 from trapd.mqtt.client import TrapClient
-from trapd.mqtt.desk_requests import Corrections
 from trapd.records import Answer
 from trapd.storage.store import STORAGE_ERRORS
 from trapd.tasks.requests import Inbox
@@ -34,7 +33,7 @@ def answer_requests(runtime: Runtime) -> list[Answer]:
         try:
             for answer in _exchange(runtime, runtime.requests, runtime.mqtt):
                 finished.append(answer)
-            if any(answer.kind == Corrections.kind for answer in finished):
+            if finished and runtime.trap.state.untaught:
                 with runtime.job(recover=False):
                     runtime.learn_from_reviews(at_once=True)
         except (TrapError, subprocess.SubprocessError, *STORAGE_ERRORS) as error:
