@@ -67,6 +67,9 @@ no_recent_counts:
 no_clear_flight:
   en: "No date: too few moths for a clear flight ({moths} caught). A flight needs a peak and at least {least} moths."
   zh: "无法预测：诱蛾量太少或没有明显蛾峰（共 {moths} 头）。蛾峰至少需要 {least} 头。"
+forecast_failed:
+  en: "No date: this trap's readings could not be worked out. The log says why."
+  zh: "无法预测：该诱捕器的记录无法计算，原因见日志。"
 no_temperatures:
   en: "No date: there are no temperatures for this place since the flight."
   zh: "无法预测：缺少当地蛾峰以来的气温数据。"
@@ -174,8 +177,32 @@ station_place:
 
 # Changes of an alert
 withdrawn:
-  en: "Withdrawn after the readings were revised: {alert}"
-  zh: "记录修订后已撤回：{alert}"
+  en: "Withdrawn: {alert}. The counts no longer show it."
+  zh: "已撤回：{alert}。现有计数已不支持该警报。"
+withdrawn_nearby:
+  en: "Withdrawn: {alert}. The counts here and at the traps nearby no longer show it."
+  zh: "已撤回：{alert}。本点及附近诱捕器的现有计数已不支持该警报。"
+withdrawn_counts_gone:
+  en: "Withdrawn: {alert}. Counts that it rested on were taken back, so it is not known whether it was true."
+  zh: "已撤回：{alert}。其所依据的计数已被撤销，目前无法判断虫情。"
+withdrawn_threshold:
+  en: "Withdrawn: {alert}. The threshold was changed or removed, and the moths were still caught."
+  zh: "已撤回：{alert}。阈值已修改或取消，但这些成虫确已诱到。"
+withdrawn_lure:
+  en: "Withdrawn: {alert}. A change of lure was logged, which can explain it."
+  zh: "已撤回：{alert}。已登记更换诱芯，虫量变化可能由此引起。"
+alert_of_flight:
+  en: "the alert that a flight of {species} had begun"
+  zh: "{species}成虫始发警报"
+alert_of_surge:
+  en: "the alert of a surge of {species} moths"
+  zh: "{species}虫量突增警报"
+alert_of_peak:
+  en: "the alert that the {species} flight had passed its peak"
+  zh: "{species}成虫高峰已过警报"
+alert_of_threshold:
+  en: "the alert that {species} moths had reached your threshold"
+  zh: "{species}达到阈值警报"
 mended:
   en: "Mended. It was: {fault}"
   zh: "已恢复。此前的故障：{fault}"
@@ -455,6 +482,21 @@ message_title:
 message_title_many:
   en: "Moth traps: news of {traps} traps"
   zh: "诱捕器消息：共 {traps} 台设备"
+message_title_office:
+  en: "Moth traps: news of the office"
+  zh: "诱捕器消息：办公室"
+message_of_office:
+  en: "The office, {moment}: {text}"
+  zh: "办公室，{moment}：{text}"
+message_broker_lost:
+  en: "It does not hear its traps, so their alerts cannot reach you. The cause: {cause}"
+  zh: "收不到诱捕器的消息，其警报暂时无法送达。原因：{cause}"
+message_broker_back:
+  en: "It hears its traps again. Any alerts that waited will follow."
+  zh: "已恢复接收诱捕器的消息。积压的警报将随后送达。"
+message_raised_again:
+  en: "This alert holds again."
+  zh: "此警报再次生效。"
 message_line:
   en: "{trap}, {day}: {text}"
   zh: "{trap}，日期 {day}：{text}"
@@ -476,6 +518,21 @@ message_test:
 message_not_sent:
   en: "{service} did not take the message ({cause}); check the recipient's URL and the network"
   zh: "{service} 未接收消息（{cause}），请检查接收人的 URL 和网络"
+message_host_unknown:
+  en: "the server's name was not found"
+  zh: "找不到该服务器的域名"
+message_certificate:
+  en: "the server's certificate is not trusted"
+  zh: "服务器的证书不受信任"
+message_login_refused:
+  en: "the user name or the password was refused"
+  zh: "用户名或密码被拒绝"
+message_no_answer:
+  en: "the server gave no answer in time"
+  zh: "服务器未及时应答"
+recipient_url_unclear:
+  en: "recipient: it is not clear where the password ends; write each / in it as %2F, and any @ after the host as %40"
+  zh: "接收人：无法确定密码在何处结束，请将密码中的 / 写成 %2F，主机名之后的 @ 写成 %40"
 recipient_url_unknown:
   en: "recipient: that is no URL that Apprise knows; give one such as mailtos://user:password@host?to=ADDRESS, wecombot://KEY, dingtalk://TOKEN or jsons://host/path"
   zh: "接收人：Apprise 无法识别该 URL，请使用如 mailtos://user:password@host?to=ADDRESS、wecombot://KEY、dingtalk://TOKEN 或 jsons://host/path 的格式"

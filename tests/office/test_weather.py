@@ -2,6 +2,7 @@ import json
 from datetime import date, datetime, timedelta, timezone
 
 import pytest
+from sqlalchemy import insert
 
 from rigs.weather import PEAK, OpenMeteoMock, flight_counts, steady, store_counts
 from trapd.errors import TrapError, UsageError
@@ -9,10 +10,11 @@ from trapd.office.database import Fleet
 from trapd.office.forecasts import forecasts, weather_credit
 from trapd.office.parts import Office
 from trapd.office.subscriber import Incoming, Subscriber
+from trapd.office.tables import temperatures
 from trapd.office.traps import set_trap
 from trapd.office.weather.files import read_weather
 from trapd.office.weather.messages import StationsPart
-from trapd.office.weather.open_meteo import OpenMeteo, OpenMeteoPart
+from trapd.office.weather.open_meteo import OpenMeteo, OpenMeteoPart, fetch, stale_stations
 from trapd.office.weather.stations import Station, StoredWeather, days_held, save_days, stations_for
 
 NOW = datetime(2026, 7, 10, 12, tzinfo=timezone.utc)
@@ -145,6 +147,32 @@ def test_after_a_refusal_the_office_waits_and_keeps_its_days(fleet, service):
     assert (len(service.asked), days_held(fleet)) == (2, held)
 
 
+def test_a_refused_place_holds_up_no_other(fleet, service):
+    with fleet.writing() as connection:
+        for trap, latitude in (("sea", 10), ("b", 50), ("c", 60)):
+            set_trap(connection, trap, latitude=latitude, longitude=0)
+    service.refuses, part = {10}, OpenMeteoPart(fleet, OpenMeteo(service.url))
+    for minutes in (0, 2, 4):
+        part.chore(NOW + timedelta(minutes=minutes))
+    assert len(days_held(fleet)) == 2
+    with pytest.raises(TrapError, match=r"No data is available .*, for 10,0"):
+        fetch(fleet, OpenMeteo(service.url), stale_stations(fleet, NOW), NOW)
+    assert len(days_held(fleet)) == 3
+
+
+def test_a_plan_with_no_archive_gives_the_last_months_and_later_the_rest(fleet, service):
+    service.has_archive, paid = False, OpenMeteo(service.url, "hunter2")
+    OpenMeteoPart(fleet, paid).chore(NOW)
+    assert [first for _, first, _ in days_held(fleet).values()] == [TODAY - timedelta(92)]
+    assert forecasts(fleet, TODAY)[0].next_flight.date == PEAK + timedelta(61)
+    assert max(paid.days(PLACE, PEAK, TODAY)) == PEAK
+    with pytest.raises(TrapError, match="a plan with the archive"):
+        paid.days(PLACE, date(2025, 7, 1), TODAY)
+    service.has_archive = True
+    OpenMeteoPart(fleet, paid).chore(NOW + timedelta(hours=13))
+    assert [first for _, first, _ in days_held(fleet).values()] == [date(2021, 1, 1)]
+
+
 def test_a_key_goes_to_the_paid_hosts():
     assert OpenMeteo().address("forecast") == "https://api.open-meteo.com/v1/forecast"
     paid = OpenMeteo(key="k").address("archive")
@@ -179,6 +207,48 @@ def test_a_station_s_day_counts_only_if_it_was_measured_throughout(fleet, hear):
     }
 
 
+def measured_day(fleet, hear, faults, every=20):
+    """From 12 °C at midnight to 24 °C at noon and back, but for `faults`, which go by minute."""
+    midnight = datetime(2026, 7, 7, 16, tzinfo=timezone.utc)
+    true = {minute: 24 - abs(minute - 720) / 60 for minute in range(0, 1440, every)}
+    for minute, degrees in sorted((true | faults).items()):
+        hear(degrees, midnight + timedelta(minutes=minute))
+    weather = StoredWeather(fleet, TODAY)
+    return weather.days_of(weather.stations[0]).get(date(2026, 7, 8))
+
+
+@pytest.mark.parametrize(
+    "faults",
+    [
+        {301: -40},
+        {0: -40, 1: 12},
+        {1439: -40},
+        {700: 55, 61: 0},
+        dict.fromkeys(range(60, 240, 20), 0),
+    ],
+    ids=["once", "first", "last", "high and zero", "stuck"],
+)
+def test_a_sensor_s_spikes_are_not_the_day_s_extremes(fleet, hear, faults):
+    assert measured_day(fleet, hear, faults) == (12, 24)
+
+
+def test_a_storm_s_chill_and_a_sparse_station_are_believed(fleet, hear):
+    storm = {minute: 13 - (minute - 900) / 180 for minute in range(900, 1440, 180)}
+    assert measured_day(fleet, hear, storm, every=180) == (11, 24)
+
+
+@pytest.mark.parametrize("start", [0, 480, 1000])
+def test_a_day_on_which_the_sensor_fails_for_good_does_not_count(fleet, hear, start):
+    assert measured_day(fleet, hear, dict.fromkeys(range(start, 1440, 20), -40)) is None
+
+
+def test_a_day_that_an_earlier_release_began_is_finished(fleet, hear):
+    begun = {"station": "roof", "date": date(2026, 7, 8), "tmin_c": 9, "tmax_c": 14}
+    with fleet.writing() as connection:
+        connection.execute(insert(temperatures).values(**begun, parts_seen=1))
+    assert measured_day(fleet, hear, {0: None}, every=180) == (9, 24)
+
+
 @pytest.mark.parametrize(
     "said",
     [
@@ -189,9 +259,11 @@ def test_a_station_s_day_counts_only_if_it_was_measured_throughout(fleet, hear):
         {"heat": 1},
         {"temperature": 1, "time": 0},
         {"tmax_c": 5},
+        {"date": "2026-07-01", "tmax_c": 25, "tmin_c": -40},
+        {"date": "2026-07-01", "tmax_c": 0, "tmin_c": 0},
         "1" * 20_000,
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_station_s_nonsense_is_set_aside(fleet, hear, said):
     (event,) = hear(said)

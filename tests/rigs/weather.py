@@ -7,8 +7,11 @@ from datetime import date, datetime, time, timedelta, timezone
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
+from sqlalchemy import func, select, update
+
 from trapd.office.batch import Batch
 from trapd.records import Reading
+from trapd.storage.tables import readings
 
 PEAK = date(2026, 6, 15)
 
@@ -49,12 +52,24 @@ def store_counts(fleet, trap, counts, **options):
     fleet.save(batch)
 
 
+def spoil_a_reading(fleet, trap):
+    """Its first gets a time zone that this machine lacks, as in a store from another."""
+    first = select(func.min(readings.c.number)).filter_by(trap=trap).scalar_subquery()
+    with fleet.writing() as connection:
+        spoilt = update(readings).where(readings.c.number == first)
+        connection.execute(spoilt.values(timezone="Gone/Away"))
+
+
 class OpenMeteoMock(HTTPServer):
-    """Set `answer` to a status and a body to get that instead."""
+    """Set `answer` to a status and a body to get that instead.
+
+    It `refuses` some latitudes, and answers 403 for the archive unless it `has_archive`.
+    """
 
     def __init__(self, today):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.today, self.asked, self.answer, self.nulls = today, [], None, set()
+        self.refuses, self.has_archive = set(), True
         self.url = f"http://127.0.0.1:{self.server_port}"
 
     def __enter__(self):
@@ -69,7 +84,11 @@ class OpenMeteoMock(HTTPServer):
         """Raises ValueError where the service answers 400."""
         if abs(float(query["latitude"])) > 90 or query.get("timezone") != "auto":
             raise ValueError("Latitude must be in range of -90 to 90°")
+        if float(query["latitude"]) in self.refuses:
+            raise ValueError("No data is available for this location")
         if path == "/v1/archive":
+            if not self.has_archive:
+                raise PermissionError("This needs the Professional plan")
             first, last = (date.fromisoformat(query[end]) for end in ("start_date", "end_date"))
             if not date(1940, 1, 1) <= first <= last <= self.today:
                 raise ValueError("Parameter 'end_date' is out of allowed range")
@@ -100,6 +119,8 @@ class _Handler(BaseHTTPRequestHandler):
             )
         except ValueError as error:
             status, body = 400, {"error": True, "reason": str(error)}
+        except PermissionError as error:
+            status, body = 403, {"error": True, "reason": str(error)}
         self.send_response(status)
         self.end_headers()
         self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())

@@ -13,6 +13,7 @@ from rigs.weather import (
     weather_file,
 )
 from trapd.office.database import Fleet, fleet_engine
+from trapd.office.traps import set_trap
 from trapd.storage.rows import save_readings
 
 OWN_MODEL = """
@@ -60,6 +61,20 @@ def test_an_office_keeps_its_weather_and_its_own_model(site, office):
 def test_an_unknown_model_is_answered_with_the_known_ones(site, office):
     done = site.trapctl("forecast", *office, "--model", "corn_borer=ostrinia", status=2)
     assert "ostrinia_nubilalis" in done.stderr
+
+
+def test_a_place_that_open_meteo_refuses_stops_no_other_trap(site, office):
+    with fleet_engine(str(site.folder / "fleet.sqlite"), must_exist=True) as engine:
+        store_counts(Fleet(engine), "b", flight_counts())
+        with engine.begin() as connection:
+            set_trap(connection, "a", latitude=10, longitude=2)
+            set_trap(connection, "b", latitude=45, longitude=2)
+    with OpenMeteoMock(PEAK + timedelta(25)) as service:
+        site.env["TRAPD_OPEN_METEO_URL"], service.refuses = service.url, {10}
+        options = "--on", "2026-07-10", "--json", "--open-meteo"
+        done = site.trapctl("forecast", *options, *office, status=1)
+    assert [bool(json.loads(line)["larvae"]) for line in done.stdout.splitlines()] == [False, True]
+    assert "No data is available" in done.stderr and "https://open-meteo.com/" in done.stderr
 
 
 def test_a_trap_forecasts_from_its_own_store_and_asks_open_meteo_only_if_told(site, bench):

@@ -50,7 +50,7 @@ def forecast(
 ) -> None:
     """Say when eggs, young larvae and the next flight are due."""
     from trapd.office.chosen_models import parse_choices
-    from trapd.office.forecasts import Forecaster, given_weather, weather_credit
+    from trapd.office.forecasts import CREDIT_LINK, Forecaster, given_weather, weather_credit
     from trapd.office.weather.files import read_weather
 
     settings = None if store else load_config(context.obj).trap
@@ -59,7 +59,8 @@ def forecast(
     spoken = language.value if language else settings.language if settings else "en"
     if weather and open_meteo:
         raise UsageError("give --weather or --open-meteo, not both")
-    temperatures = _from_open_meteo(day, today) if open_meteo else None
+    refusals: list[TrapError] = []
+    temperatures = _from_open_meteo(day, today, refusals) if open_meteo else None
     if weather:
         days = read_weather(weather, date_order.value if date_order else None)
         temperatures = given_weather(days, day, weather.name)
@@ -78,15 +79,20 @@ def forecast(
     if not as_json:
         _print(found, spoken)
     if credit := Notice("open_meteo_credit") if open_meteo else credit:
-        warn(in_language(credit, spoken))
+        warn(f"{in_language(credit, spoken)} {CREDIT_LINK}")
     if not temperatures and any(one.basis == Notice("no_temperatures") for one in found):
         warn("weather: give --weather FILE or --open-meteo, or use `trapctl weather add`")
+    if refusals:
+        raise TrapError("; ".join(dict.fromkeys(map(str, refusals))))
+    if any(one.basis == Notice("forecast_failed") for one in found):
+        raise typer.Exit(1)
 
 
-def _from_open_meteo(day: date, today: date) -> "Weather":
+def _from_open_meteo(day: date, today: date, refusals: list[TrapError]) -> "Weather":
+    """A place that is refused has no temperatures, and adds its cause to `refusals`."""
     from trapd.analysis.places import Place
     from trapd.analysis.temperatures import Temperatures
-    from trapd.office.weather.open_meteo import OpenMeteo, grid_point
+    from trapd.office.weather.open_meteo import OpenMeteo, PlaceError, grid_point
     from trapd.office.weather.stations import OPEN_METEO
 
     @cache
@@ -94,7 +100,13 @@ def _from_open_meteo(day: date, today: date) -> "Weather":
         if point is None:
             warn("--open-meteo: a trap has no place; set its latitude and longitude")
             return Temperatures({}, day)
-        return Temperatures(OpenMeteo.from_environment().days(point, day, today), day, OPEN_METEO)
+        if all(isinstance(error, PlaceError) for error in refusals):
+            try:
+                days = OpenMeteo.from_environment().days(point, day, today)
+                return Temperatures(days, day, OPEN_METEO)
+            except TrapError as error:
+                refusals.append(error)
+        return Temperatures({}, day)
 
     return lambda place: at(place and grid_point(place))
 

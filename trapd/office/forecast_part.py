@@ -10,6 +10,7 @@ from trapd.office.database import Fleet
 from trapd.office.flight_alerts import FlightAlerts
 from trapd.office.forecasts import (
     Forecaster,
+    failing_alone,
     save_forecasts,
     save_outlooks,
     season_of,
@@ -58,10 +59,13 @@ class ForecastPart(Part):
         seasons = [season_of(self.fleet, trap, day) for trap in due]
         for season in seasons:
             self._flights.note(season)
-        found = [one for season in seasons if season.last for one in forecaster.of(season)]
-        news = [
-            a for season in seasons for a in self._flights.changes(season, forecaster.places, now)
-        ]
+        found, news = [], []
+        for season in seasons:
+            if season.last or season.failed:
+                found += forecaster.of(season)
+            if not season.failed:
+                with failing_alone(season.trap):
+                    news += self._flights.changes(season, forecaster.places, now)
         with self.fleet.writing() as connection:
             save_forecasts(connection, due, found)
             save_records(connection, alerts, news)

@@ -1,11 +1,15 @@
 """Forecasts from a trap's store or an office's, and those that an office keeps for its pages."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import date, timedelta
+from functools import lru_cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import Connection, Text, delete, func, insert, null, select, type_coerce
+from sqlalchemy.exc import DataError, DBAPIError
 
 from trapd.analysis.degree_day_models import default_model
 from trapd.analysis.flights import KINDS
@@ -25,17 +29,20 @@ from trapd.storage.export import last_reading_of, readings_between, trap_ids
 from trapd.storage.history import History
 from trapd.storage.reader import Reader
 
+log = logging.getLogger(__name__)
 Weather = Callable[[Place | None], Temperatures]
+CREDIT_LINK = "https://open-meteo.com/"
 _DATES = [f"{stage}{end}" for stage in WINDOWS for end in ("", "_earliest", "_latest")]
 _STILL_NEWS = timedelta(days=14)
 
 
 class Season(NamedTuple):
-    """A trap's last months. `last` may be older than they are."""
+    """A trap's last months. `last` may be older than they are. If it `failed`, none are known."""
 
     trap: str
     history: list[Period]
     last: Reading | None
+    failed: bool = False
 
     @property
     def is_by_hand(self) -> bool:
@@ -49,10 +56,28 @@ class Season(NamedTuple):
         return [k for k in count_keys(k for c in counts for k in c or ()) if k != UNIDENTIFIED]
 
 
+@contextmanager
+def failing_alone(trap: str) -> Iterator[None]:
+    """Logs a fault in one trap's work, so that the others' goes on. The store's own is raised."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, DBAPIError) and not isinstance(error, DataError):
+            raise
+        _log_once(trap, repr(error), date.today())
+
+
+@lru_cache(1000)
+def _log_once(trap: str, fault: str, _day: date) -> None:
+    log.error("%s: its readings cannot be worked out (%s); the other traps go on", trap, fault)
+
+
 def season_of(store: History, trap: str, day: date) -> Season:
-    readings = list(readings_between(store, day - timedelta(DAYS_BACK), day, trap))
-    last = readings[-1] if readings else last_reading_of(store, trap)
-    return Season(trap, list(periods(readings)), last)
+    with failing_alone(trap):
+        readings = list(readings_between(store, day - timedelta(DAYS_BACK), day, trap))
+        last = readings[-1] if readings else last_reading_of(store, trap)
+        return Season(trap, list(periods(readings)), last)
+    return Season(trap, [], None, failed=True)
 
 
 class Forecaster:
@@ -80,6 +105,14 @@ class Forecaster:
         return [one for name in traps for one in self.of(season_of(self.store, name, self.day))]
 
     def of(self, season: Season) -> list[Forecast]:
+        failed = Notice("forecast_failed")
+        found = [Forecast(season.trap, key, self.day, None, failed) for key in season.species]
+        if not season.failed:
+            with failing_alone(season.trap):
+                found = self._of(season)
+        return found
+
+    def _of(self, season: Season) -> list[Forecast]:
         place, zone = self.places.get(season.trap), season.last.timezone if season.last else ""
         weather = self.weather(place) if season.history else Temperatures({}, self.day)
         found = []
@@ -114,7 +147,7 @@ def places_of(store: History) -> dict[str, Place]:
 
 
 def weather_credit(store: History) -> Notice | None:
-    """Open-Meteo's licence asks for this line wherever its data is shown."""
+    """Open-Meteo's licence asks for this line, with `CREDIT_LINK`, wherever its data is shown."""
     stations = [] if isinstance(store, Reader) else all_stations(store)
     return Notice("open_meteo_credit") if any(s.kind == "open-meteo" for s in stations) else None
 

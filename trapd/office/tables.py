@@ -79,6 +79,7 @@ weather_stations = Table(
 )
 
 # `parts_seen` has a bit for each three hours with a measurement. Only a day with all 8 is used.
+# `measured` has what a station sent on MQTT, spikes too, from which the other columns come.
 temperatures = Table(
     "temperatures",
     OFFICE,
@@ -87,6 +88,7 @@ temperatures = Table(
     required("tmin_c", Double),
     required("tmax_c", Double),
     required("parts_seen", Integer),
+    Column("measured", Json),
 )
 
 # The model that the office has chosen for a species. `own` has its constants unless it is shipped.
@@ -276,7 +278,19 @@ noticed = Table(
     required("at", Utc),
 )
 
-# A line for a person. It waits until it has `sent_at`.
+# A copy of each alert of the office's own, since an undone import may remove the alert itself.
+# From `held_at`, its withdrawal waits for the corrected import.
+announced = Table(
+    "announced",
+    OFFICE,
+    required("trap", Text, primary_key=True),
+    required("id", Text, primary_key=True),
+    required("at", Utc),
+    required("alert", Json),
+    Column("held_at", Utc),
+)
+
+# A line for a person, which gives its subject's `state`. It waits until it has `sent_at`.
 notifications = Table(
     "notifications",
     OFFICE,
@@ -290,6 +304,7 @@ notifications = Table(
     Column("tried_at", Utc),
     Column("problem", Json),
     Column("sent_at", Utc, index=True),
+    Column("state", Text),
 )
 
 # Each trap's last status message.

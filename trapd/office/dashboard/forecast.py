@@ -51,8 +51,10 @@ def lacks_temperatures() -> int:
 
 
 @pages.app_template_global()
-def weather_credit() -> str:
-    return forecasts.weather_credit(fleet()) or ""
+def weather_credit() -> tuple[str, str] | None:
+    """Its text and its link."""
+    credit = forecasts.weather_credit(fleet())
+    return (credit, forecasts.CREDIT_LINK) if credit else None
 
 
 @pages.app_template_global()

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from trapd.analysis.flights import Event, Site, events
 from trapd.analysis.periods import Period
+from trapd.office.forecasts import failing_alone
 from trapd.records import IMPORTED
 from trapd.storage.history import History
 from trapd.tasks.pest_alerts import usual_peaks_of
@@ -12,6 +13,9 @@ from trapd.tasks.pest_alerts import usual_peaks_of
 def imported_flights(store: History, trap: str, history: Iterable[Period]) -> list[Event]:
     """By the rule of the alerts, from one trap's periods. They are shown, and sent to nobody."""
     own = [period for period in history if IMPORTED in period.flags]
-    peaks = usual_peaks_of(store, trap, own[0].last, own[-1].last) if own else {}
-    species = dict.fromkeys(key for period in own for key in period.counts or ())
-    return [event for key in species for event in events(own, key, site=Site(peaks.get(key, {})))]
+    found: list[Event] = []
+    with failing_alone(trap):
+        peaks = usual_peaks_of(store, trap, own[0].last, own[-1].last) if own else {}
+        for key in dict.fromkeys(key for period in own for key in period.counts or ()):
+            found += events(own, key, site=Site(peaks.get(key, {})))
+    return found

@@ -13,10 +13,12 @@ from trapd.office.parts import Part
 from trapd.office.subscriber import Incoming
 from trapd.office.tables import temperatures
 from trapd.office.weather.files import extremes, in_celsius
-from trapd.office.weather.stations import Station, all_stations, save_days
+from trapd.office.weather.spikes import Measurement, can_be_a_day, without_spikes
+from trapd.office.weather.stations import WHOLE_DAY, Station, all_stations, save_days
 from trapd.storage.inserts import upsert
 
 _MOST_BYTES = 10_000
+_SLOT_MINUTES = 10
 _TIME_FIELDS = ("time", "Time", "timestamp", "dateTime")
 _DAY, _MOMENT, _NUMBER = TypeAdapter(date), TypeAdapter(datetime), TypeAdapter(float)
 # What comes so soon after connecting may have waited at the broker for days.
@@ -77,19 +79,44 @@ class StationsPart(Part):
         day, pair = _DAY.validate_python(said["date"]), (said[f"tmin_{unit}"], said[f"tmax_{unit}"])
         if None not in pair:
             low, high = map(_NUMBER.validate_python, pair)
+            low, high = extremes(low, high, unit == "f")
+            if not can_be_a_day(low, high):
+                raise ValueError(f"{low:g} to {high:g} °C is no real day; check the sensor")
             with self.fleet.writing() as connection:
-                save_days(connection, station, {day: extremes(low, high, unit == "f")}, now)
+                save_days(connection, station, {day: (low, high)}, now)
 
     def _save_measurement(self, station: Station, degrees: float, moment: datetime) -> None:
+        """The day is judged afresh each time, since a spike may be its first measurement."""
         local = moment.astimezone(ZoneInfo(station.timezone or "UTC"))
         key = {"station": station.name, "date": local.date()}
-        query = select(*temperatures.c["tmin_c", "tmax_c", "parts_seen"]).filter_by(**key)
-        low, high, seen = next(iter(self.fleet.rows(query)), (degrees, degrees, 0))
-        new = min(low, degrees), max(high, degrees), seen | 1 << local.hour // 3
-        if new != (low, high, seen):
-            row = dict(zip(("tmin_c", "tmax_c", "parts_seen"), new, strict=True))
+        stored = next(iter(self.fleet.rows(select(temperatures).filter_by(**key))), None)
+        measured = stored.measured if stored else {"slots": {}}
+        if stored and not measured:
+            if stored.parts_seen == WHOLE_DAY:  # the station gave this day's extremes itself
+                return
+            measured = {"slots": {}, "before": [stored.tmin_c, stored.tmax_c, stored.parts_seen]}
+        slot = str(local.hour * 60 + local.minute - local.minute % _SLOT_MINUTES)
+        known = measured["slots"].get(slot, [])
+        measured["slots"][slot] = [min([*known, degrees]), max([*known, degrees])]
+        if measured["slots"][slot] != known:
             with self.fleet.writing() as connection:
-                upsert(connection, temperatures, [key | row])
+                upsert(connection, temperatures, [key | _day_of(measured)])
+
+
+def _day_of(measured: dict[str, Any]) -> dict[str, Any]:
+    """`slots` has the lowest and highest of each few minutes, by the first minute.
+
+    `before` has the part of the day that was stored without its measurements.
+    """
+    slots = measured["slots"].items()
+    sound = without_spikes(Measurement(int(at), value) for at, pair in slots for value in pair)
+    *values, seen = measured.get("before", [0])
+    for minute, celsius in sound:
+        values.append(celsius)
+        seen |= 1 << minute // 180
+    low, high = min(values), max(values)
+    seen = seen if can_be_a_day(low, high) else 0
+    return {"tmin_c": low, "tmax_c": high, "parts_seen": seen, "measured": measured}
 
 
 def _degrees(said: Any, station: Station) -> float | None:

@@ -3,8 +3,10 @@
 import logging
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from functools import cache
 
 import requests
 from pydantic import BaseModel, ValidationError
@@ -27,6 +29,14 @@ _TIMEOUT_SECONDS = 20
 _MOST_BYTES = 2_000_000
 _FRESH = timedelta(hours=12)
 _BETWEEN_PLACES, _AFTER_FAILURE = timedelta(minutes=2), timedelta(hours=1)
+
+
+class PlaceError(TrapError):
+    """Other places may still be answered."""
+
+
+class _NotInPlanError(TrapError):
+    """The cheapest paid plan has no archive."""
 
 
 class _Daily(BaseModel):
@@ -68,12 +78,18 @@ class OpenMeteo:
         self, place: Place, day: date, today: date, held_until: date | None = None
     ) -> dict[date, tuple[float, float]]:
         """What a forecast on `day` needs. Days after it come only if it is not in the past."""
-        found = {}
+        found, has_archive = {}, True
         first = held_until or date(day.year - _EARLIER_YEARS, 1, 1)
         if first < today - timedelta(30):  # older days of the other service are often null
             last = min(day, today - _ARCHIVE_LAG)
-            found = self._ask("archive", place, start_date=str(first), end_date=str(last))
-        if day > today - _ARCHIVE_LAG:
+            try:
+                found = self._ask("archive", place, start_date=str(first), end_date=str(last))
+            except _NotInPlanError:
+                if day <= today - timedelta(_PAST_DAYS):
+                    raise
+                has_archive = False
+                _say_once_that_the_archive_is_refused()
+        if day > today - _ARCHIVE_LAG or not has_archive:
             past = str(min(_PAST_DAYS, max(0, (today - first).days) + _ARCHIVE_LAG.days))
             recent = self._ask("forecast", place, past_days=past, forecast_days=str(_FORECAST_DAYS))
             found = recent | found
@@ -95,21 +111,15 @@ class OpenMeteo:
                 body = b""
                 for piece in answer.iter_content(100_000):
                     if len(body := body + piece) > _MOST_BYTES:
-                        raise TrapError("Open-Meteo: its answer is over the limit of 2 MB")
+                        raise PlaceError("Open-Meteo: its answer is over the limit of 2 MB")
         except requests.RequestException:  # its text has the address, and so the key
             raise TrapError("Open-Meteo: no answer; check the network") from None
-        if answer.status_code != 200:
-            raise TrapError(f"Open-Meteo: {self._why_refused(answer.status_code, body)}")
-        try:
-            daily = _Answer.model_validate_json(body).daily
-            rows = zip(daily.time, daily.temperature_2m_min, daily.temperature_2m_max, strict=True)
-            return {
-                day: extremes(low, high, fahrenheit=False)
-                for day, low, high in rows
-                if low is not None and high is not None
-            }
-        except ValueError:
-            raise TrapError("Open-Meteo: its answer is not a list of daily temperatures") from None
+        if answer.status_code == 200:
+            return _days_in(body)
+        refusal = f"Open-Meteo: {self._why_refused(answer.status_code, body)}"
+        if answer.status_code == 403 and self.key and service == "archive":
+            raise _NotInPlanError(f"{refusal}; so old a day needs a plan with the archive")
+        raise (TrapError if answer.status_code in (401, 403, 429) else PlaceError)(refusal)
 
     def _why_refused(self, status: int, body: bytes) -> str:
         try:
@@ -119,6 +129,29 @@ class OpenMeteo:
         reason = (reason.replace(self.key, "***") if self.key else reason)[:200]
         advice = "; try later, or set TRAPD_OPEN_METEO_KEY" * (status == 429)
         return f"refused with HTTP {status} ({reason}){advice}"
+
+
+def _days_in(body: bytes) -> dict[date, tuple[float, float]]:
+    try:
+        daily = _Answer.model_validate_json(body).daily
+        rows = [*zip(daily.time, daily.temperature_2m_min, daily.temperature_2m_max, strict=True)]
+    except ValueError:
+        raise PlaceError("Open-Meteo: its answer is not a list of daily temperatures") from None
+    days = {}
+    for day, low, high in rows:
+        if low is not None and high is not None:
+            with suppress(ValueError):  # a day that cannot be is a missing day
+                days[day] = extremes(low, high, fahrenheit=False)
+    return days
+
+
+@cache
+def _say_once_that_the_archive_is_refused() -> None:
+    log.error(
+        "Open-Meteo: your plan has no archive, so it gives only the last %d days. "
+        "Add earlier years with `trapctl weather add`.",
+        _PAST_DAYS,
+    )
 
 
 def stale_stations(fleet: Fleet, now: datetime) -> list[Station]:
@@ -136,14 +169,24 @@ def stale_stations(fleet: Fleet, now: datetime) -> list[Station]:
 
 
 def fetch(fleet: Fleet, service: OpenMeteo, stations: Iterable[Station], now: datetime) -> None:
-    """Each station is saved as it comes, so a second try carries on where the first ended."""
+    """Each station is saved as it comes. Places that were refused are raised after the last."""
     today, held = now.astimezone(county_zone(fleet)).date(), days_held(fleet)
+    refused: dict[str, list[str]] = {}
     for station in stations:
         assert station.place
         since = station.changed_at if station.name in held else None
-        days = service.days(station.place, today, today, since and since.date())
+        if since and service.key and held[station.name][1].year > today.year - _EARLIER_YEARS:
+            since = None  # the plan may have the archive by now
+        try:
+            days = service.days(station.place, today, today, since and since.date())
+        except PlaceError as error:
+            refused.setdefault(str(error), []).append("{:g},{:g}".format(*station.place))
+            continue
         with fleet.writing() as connection:
             save_days(connection, station, days, now)
+    if refused:
+        causes = [f"{cause}, for {' and '.join(places)}" for cause, places in refused.items()]
+        raise PlaceError("; ".join(causes))
 
 
 class OpenMeteoPart(Part):
@@ -152,13 +195,30 @@ class OpenMeteoPart(Part):
     def __init__(self, fleet: Fleet, service: OpenMeteo) -> None:
         self.fleet, self.service = fleet, service
         self._not_before: datetime | None = None
+        self._failed_at: dict[str, datetime] = {}
 
     def chore(self, now: datetime) -> None:
         if self._not_before and timedelta(0) < self._not_before - now <= _AFTER_FAILURE:
             return
         self._not_before = now + _BETWEEN_PLACES
+        if not (station := self._next_station(now)):
+            return
+        self._failed_at[station.name] = now  # until it has not, whatever goes wrong
         try:
-            fetch(self.fleet, self.service, stale_stations(self.fleet, now)[:1], now)
+            fetch(self.fleet, self.service, [station], now)
+            del self._failed_at[station.name]
         except TrapError as error:
             log.error("%s. The forecasts use the days that are stored.", error)
-            self._not_before = now + _AFTER_FAILURE
+            if not isinstance(error, PlaceError):
+                self._not_before = now + _AFTER_FAILURE
+
+    def _next_station(self, now: datetime) -> Station | None:
+        """A place that has failed waits, and then comes after all the others."""
+
+        def since_failure(station: Station) -> timedelta:
+            failed_at = self._failed_at.get(station.name)
+            return abs(now - failed_at) if failed_at else timedelta.max
+
+        stale = stale_stations(self.fleet, now)
+        due = [station for station in stale if since_failure(station) >= _AFTER_FAILURE]
+        return max(due, key=since_failure, default=None)
