@@ -138,6 +138,15 @@ def test_the_fullest_bulletin_has_two_pages(fullest, language, words):
         Words(notes=f"{notes}\none more")
 
 
+def test_signs_among_chinese_leave_ink(fleet):
+    def ink(notes):
+        pdf = as_pdf(week_of(fleet, MONDAY, TODAY), Words("zh", notes=notes))
+        picture = subprocess.run(["pdftoppm", "-gray", "-r", "50"], input=pdf, capture_output=True)
+        return sum(value < 200 for value in picture.stdout)
+
+    assert ink("气温" + "℃℉ⅤⅩ∼ǎ" * 4) > ink("气温") + 40
+
+
 def test_chinese_without_its_font_is_refused_rather_than_printed_as_boxes(site, fleet, store):
     fonts = site.folder / "fonts.conf"
     fonts.write_text(

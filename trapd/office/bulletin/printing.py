@@ -22,6 +22,7 @@ from trapd.office.bulletin.week import (
     Week,
     mean_of,
 )
+from trapd.office.forecasts import CREDIT_LINK
 from trapd.species import colour_of
 from trapd.ui.language import translations
 
@@ -85,6 +86,7 @@ def as_html(week: Week, words: Words) -> str:
         figures=figures,
         weeks=(WEEKS_BACK, WEEKS_AHEAD),
         forecast_traps=FORECAST_TRAPS,
+        credit_link=CREDIT_LINK,
         mean=mean_of,
         rate=_rate,
         colour=colour_of,
