@@ -13,12 +13,15 @@ from rigs.weather import (
     days_from,
     flight_counts,
     nightly_readings,
+    spoil_a_reading,
     steady,
     store_counts,
     weather_file,
 )
 from trapd.notices import Notice, as_fields
 from trapd.office.batch import Batch
+from trapd.office.bulletin.printing import Words, as_html
+from trapd.office.bulletin.week import week_of
 from trapd.office.dashboard.app import serve_dashboard
 from trapd.office.flight_alerts import repeats_the_office
 from trapd.office.forecasts import dates_for_alert, stored_forecasts
@@ -90,6 +93,26 @@ def test_a_new_reading_or_model_changes_the_stored_forecast(flying, tmp_path):
     assert [one.model for one in stored_forecasts(flying.fleet)] == ["ostrinia_furnacalis"] * 2
 
 
+def test_a_failing_trap_stops_no_other_s_forecast(flying, tmp_path):
+    for trap in ("0-bad", "b"):
+        store_counts(flying.fleet, trap, flight_counts(after=7))
+    spoil_a_reading(flying.fleet, "0-bad")
+    upload(flying, tmp_path)
+    found = {one.trap: one for one in stored_forecasts(flying.fleet)}
+    assert found["a"].larvae and found["b"].larvae
+    assert "could not be worked out" in found["0-bad"].basis
+
+
+def test_open_meteo_s_credit_is_a_link(flying):
+    with flying.fleet.writing() as connection:
+        save_days(connection, Station("open-meteo 43,2", "open-meteo", 43, 2), steady(), NOW)
+    chores(flying)
+    link = r'<a href="https://open-meteo.com/"[^>]*>Weather data by Open-Meteo.com'
+    for path in ("/", "/traps/a", "/forecast"):
+        assert re.search(link, flying.get(path).text), path
+    assert re.search(link, as_html(week_of(flying.fleet, PEAK, NOW.date()), Words()))
+
+
 def test_the_chart_reaches_to_the_next_flight(flying, tmp_path, window, store):
     upload(flying, tmp_path)
     with serve_dashboard(flying.app, Settings(store, port=free_port())) as address:
@@ -123,6 +146,7 @@ def test_the_office_announces_a_faint_flight_once_and_withdraws_it_if_corrected(
     save(fleet, (r.but(revision=2) for r in nightly_readings("faint", dict.fromkeys(days, 0))))
     chores(dashboard)
     assert [alert.state for alert in fleet.alerts() if alert.trap == "faint"] == ["withdrawn"]
+    assert "at the traps nearby no longer show it" in dashboard.get("/alerts?show=all").text
 
 
 def test_a_hand_counted_trap_gets_alerts_for_the_last_days_only(dashboard):

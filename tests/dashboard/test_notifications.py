@@ -1,23 +1,31 @@
 """Alerts reach people: once each, in their language, and after an outage too."""
 
+import base64
 import io
 import json
 import logging
 import subprocess
+import threading
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
 import pytest
 from apprise.plugins.dingtalk import NotifyDingTalk
 from apprise.plugins.wecombot import NotifyWeComBot
+from sqlalchemy import select, update
 
 from rigs.fleet import catch
 from rigs.inboxes import MailServer, Webhook
 from rigs.site import BIN
-from rigs.waiting import until
+from rigs.waiting import free_port, until
+from rigs.weather import flight_counts, spoil_a_reading, store_counts
+from trapd.config import Mqtt
+from trapd.errors import TrapError
 from trapd.mqtt.payloads import alert_payload
 from trapd.notices import Notice, as_fields
 from trapd.office.batch import Batch
+from trapd.office.forecast_part import ForecastPart
+from trapd.office.notifications import outage
 from trapd.office.notifications.notifier import Notifier
 from trapd.office.notifications.recipients import (
     Recipient,
@@ -25,6 +33,10 @@ from trapd.office.notifications.recipients import (
     recipients_file,
     save_recipients,
 )
+from trapd.office.notifications.services import Service
+from trapd.office.serve import serve as serve_office
+from trapd.office.settings import Settings
+from trapd.office.tables import notifications
 from trapd.office.traps import set_trap
 from trapd.records import Alert
 
@@ -272,6 +284,254 @@ def test_a_url_stays_out_of_the_log_the_page_and_the_store(
     wait()
     assert "damaged" in log.getvalue()
     assert "s3cr3t" not in log.getvalue() + dashboard.get("/messages").text
+
+
+class Scout:
+    """Imports weekly counts of the trap North, and lets the office work on them."""
+
+    def __init__(self, site, dashboard, wait):
+        self.site, self.dashboard, self.wait = site, dashboard, wait
+
+    def sends(self, counts):
+        rows = [f"North,2026-{day},7,{moths}\n" for day, moths in counts.items()]
+        (self.site.folder / "week.csv").write_text(
+            "".join(["trap,date,nights,corn_borer\n", *rows])
+        )
+        self._run("week.csv")
+
+    def undoes(self, number):
+        self._run("--undo", number)
+
+    def _run(self, *arguments):
+        self.site.trapctl("import", *arguments, "--store", self.dashboard.settings.store)
+        (part,) = [one for one in self.dashboard.office.parts if isinstance(one, ForecastPart)]
+        part.chore(self.dashboard.now)
+        self.wait()
+
+    @property
+    def states(self):
+        return [alert.state for alert in self.dashboard.fleet.alerts()]
+
+
+QUIET = {"05-31": 14, "06-07": 14, "06-14": 14}
+OUTBREAK = {"06-21": 49}
+WITHDRAWN = "North, 2026-06-21: Withdrawn: the alert that a flight of corn borer had begun. "
+TAKEN_BACK = "Counts that it rested on were taken back, so it is not known whether it was true."
+
+
+@pytest.fixture
+def scout(site, dashboard, add, wait, hook):
+    add("Ana", hook.url)
+    return Scout(site, dashboard, wait)
+
+
+def told(hook):
+    return [line.replace("North (North)", "North") for line in hook.lines]
+
+
+def test_an_undone_import_withdraws_nothing_that_the_corrected_one_bears_out(scout, wait, hook):
+    scout.sends(QUIET)
+    scout.sends(OUTBREAK)
+    scout.dashboard.now += timedelta(10)  # too late for a new alert, but not for this one
+    scout.undoes(2)
+    assert scout.states == ["withdrawn"]
+    wait(3600)
+    scout.sends({"06-21": 50})
+    wait(86_400)
+    assert scout.states == ["raised"]
+    assert ["A flight of corn borer has begun" in line for line in hook.lines] == [True]
+
+    scout.undoes(3)
+    scout.sends({"06-21": 14})
+    assert told(hook)[1:] == [WITHDRAWN + "The counts no longer show it."]
+
+
+@pytest.mark.parametrize("imports", [[QUIET, OUTBREAK], [QUIET | OUTBREAK]], ids=["week", "trap"])
+def test_counts_that_stay_away_withdraw_their_alert_and_their_return_is_told(
+    scout, dashboard, wait, hook, imports
+):
+    for counts in imports:
+        scout.sends(counts)
+    scout.undoes(len(imports))
+    dashboard.restart(dashboard.settings)
+    wait(2 * 3600)
+    assert len(hook.lines) == 1
+    wait(2 * 3600)
+    wait(2 * 3600)
+    assert told(hook)[1:] == [WITHDRAWN + TAKEN_BACK]
+    scout.sends(imports[-1])
+    assert len(hook.lines) == 3
+    assert "This alert holds again. A flight of corn borer has begun" in hook.lines[2]
+
+
+def test_a_trap_that_is_removed_and_imported_again_withdraws_nothing(scout, wait, hook):
+    scout.sends(QUIET | OUTBREAK)
+    scout.dashboard.now += timedelta(10)
+    scout.undoes(1)
+    scout.sends(QUIET | OUTBREAK)
+    wait(86_400)
+    assert len(hook.lines) == 1
+
+
+def test_an_older_trap_s_withdrawal_does_not_call_to_scout(dashboard, add, wait, hook, fleet):
+    add("Ana", hook.url)
+    over = Notice("threshold", per_night=6, species="armyworm", threshold=5)
+    about = {"kind": "threshold", "species": "armyworm"}
+    dashboard.hear("alert", alert("a", dashboard.now, over, **about))
+    wait()
+    with fleet.writing() as connection:  # as format 0002 has it
+        connection.execute(update(notifications).values(state=None))
+    text, end = Notice("withdrawn", alert=over), {"revision": 2, "state": "withdrawn"}
+    dashboard.hear("alert", alert("a", dashboard.now, text, **about, **end))
+    wait()
+    assert ["Scout now" in line for line in hook.lines] == [True, False]
+    assert "Withdrawn: the alert that armyworm moths had reached your threshold." in hook.lines[1]
+    page = dashboard.get("/alerts?show=all").text
+    assert "Withdrawn: the alert" in page and "Scout now" not in page
+
+
+def test_the_call_to_name_moths_goes_to_those_who_hear_of_pests(dashboard, add, wait, hook):
+    add("Agronomist", hook.url, topics=["pests"])
+    add("Technician", hook.url, topics=["health"], language="zh")
+    dashboard.hear("alert", alert("a", dashboard.now, "Name them.", kind="unnamed"))
+    wait()
+    assert hook.lines == ["east-1, 2026-06-22: Name them."]
+
+
+def test_a_trap_whose_dates_cannot_be_worked_out_is_still_heard(dashboard, add, wait, hook):
+    add("Ana", hook.url)
+    store_counts(dashboard.fleet, "east-1", flight_counts(after=7))
+    spoil_a_reading(dashboard.fleet, "east-1")
+    dashboard.hear("alert", *(alert("a", dashboard.now, trap=t) for t in ("east-1", "west-2")))
+    wait()
+    assert len(hook.lines) == 2
+
+
+def test_no_request_to_dingtalk_is_over_20_000_bytes(dashboard, add, wait, hook, monkeypatch):
+    monkeypatch.setattr(NotifyDingTalk, "notify_url", f"http://{hook.place}/robot")
+    add("群", "dingtalk://abc123", language="zh")
+    dashboard.hear("alert", *(alert("a", dashboard.now, trap=f"t{n}") for n in range(100)))
+    wait()
+    wait()
+    assert 15_000 < max(hook.sizes) <= 20_000
+    assert "".join(post["text"]["content"] for post in hook.posts).count("低龄幼虫。") == 100
+
+
+def test_one_line_over_wecom_s_2048_bytes_goes_in_parts(hook, monkeypatch):
+    monkeypatch.setattr(NotifyWeComBot, "notify_url", f"http://{hook.place}/robot")
+    Service("wecombot://abc-123").send("消息", "蛾" * 900)
+    parts = [post["text"]["content"] for post in hook.posts]
+    assert max(len(part.encode()) for part in parts) <= 2048
+    assert "".join(parts).count("蛾") == 900
+
+
+LOGINS = [
+    ("li@example.org:p#ss:w@rd", ("li@example.org", "p#ss:w@rd")),
+    ("li:a/b?c=d 100%", ("li", "a/b?c=d 100%")),
+    ("li%40example.org:a%40b%2Fc", ("li@example.org", "a@b/c")),
+]
+
+
+@pytest.mark.parametrize(("written", "meant"), LOGINS)
+def test_a_login_arrives_as_it_was_written(mail, hook, written, meant):
+    mail.login = meant
+    mail.start()
+    for url in (mail.url, hook.url):
+        Service(url.replace("://", f"://{written}@")).send("title", "text")
+    assert (mail.logins, [letter["To"] for letter in mail.mails]) == ([meant], ["ana@trap.example"])
+    assert base64.b64decode(hook.logins[0].split()[1]).decode() == ":".join(meant)
+
+
+def test_a_failure_gives_its_cause_and_no_secret(mail, hook, caplog):
+    def cause(url):
+        with pytest.raises(TrapError) as raised:
+            Service(url).send("title", "text")
+        return str(raised.value)
+
+    logging.getLogger("apprise").setLevel(logging.NOTSET)
+    caplog.set_level(logging.ERROR)  # as the commands have it
+    assert "(Connection refused)" in cause(mail.url)
+    assert "(Connection refused)" in cause(f"json://127.0.0.1:{free_port()}/s3cr3t")
+    mail.start()
+    assert "the password was refused" in cause(mail.url.replace("://", "://li:wrong@"))
+    assert "STARTTLS" in cause(mail.url.replace("mailto", "mailtos"))
+    echo = f"p#s:w s3cr3tT0ken Basic {base64.b64encode(b'li:p#s:w').decode()}"
+    hook.status, hook.answer = 403, {"errmsg": f"关键词不匹配 {echo}"}
+    said = cause(hook.url.replace("://", "://li:p#s:w@"))
+    assert "403" in said and '"关键词不匹配 … … …' in said
+
+
+def test_what_would_never_reach_anyone_is_refused_when_it_is_added(site, store, fleet, hook):
+    def add(url, *options):
+        command = [BIN / "trapctl", "office", "notify", "add", "Ana", "--store", store, *options]
+        return subprocess.run(command, input=url, capture_output=True, text=True, env=site.env)
+
+    with fleet.writing() as connection:
+        set_trap(connection, "east-1")
+    misspelt = add(hook.url, "--trap", "east1")
+    assert (misspelt.returncode, "did you mean east-1?" in misspelt.stderr) == (2, True)
+    unclear = add("mailto://li:12/s3cr3t@127.0.0.1?from=a@trap.example&to=b@trap.example")
+    assert (unclear.returncode, "%2F" in unclear.stderr, "s3cr3t" in unclear.stderr) == (2, 1, 0)
+    assert read_recipients(recipients_file(store)) == {}
+    assert add(hook.url, "--trap", "east-1").returncode == 0
+
+
+def test_a_lost_broker_is_told_once_and_so_is_its_return(dashboard, add, hook, store):
+    def after(seconds, problem):
+        link[0] = problem
+        dashboard.now += timedelta(seconds=seconds)
+        notifier.chore(dashboard.now)
+        for sender in notifier.senders.values():
+            sender.join()
+        return len(hook.lines)
+
+    add("Technician", hook.url, topics=["health"], traps=["east-1"], language="zh")
+    add("Agronomist", hook.url, topics=["pests"])
+    link, down = [None], Notice("connection_refused")
+    notifier = Notifier(dashboard.fleet, recipients_file(store), link_problem=lambda: link[0])
+    assert [after(0, down), after(200, down), after(5, None), after(70, None)] == [0, 0, 0, 0]
+    assert [after(5, down), after(200, None), after(5, down), after(200, down)] == [0, 0, 0, 1]
+    notifier = Notifier(dashboard.fleet, recipients_file(store), link_problem=lambda: link[0])
+    assert [after(5, None), after(5, down), after(9000, down)] == [1, 1, 1]
+    assert [after(5, None), after(70, None), after(9000, None)] == [1, 2, 2]
+    assert "原因：连接被拒绝" in hook.lines[0] and "已恢复接收" in hook.lines[1]
+
+
+def test_a_running_office_tells_of_its_real_broker(fleet, store, add, hook, broker, monkeypatch):
+    monkeypatch.setattr(outage, "LOST_AFTER", timedelta(0))
+    monkeypatch.setattr(outage, "BACK_AFTER", timedelta(0))
+    add("Ana", hook.url, topics=["pests"])
+    events, stopping = [], threading.Event()
+    arguments = fleet, Settings(store, port=free_port()), Mqtt(url=broker.url), "office"
+    office = threading.Thread(target=serve_office, args=(*arguments, events.append, stopping))
+    office.start()
+    try:
+        until(lambda: any(event["event"] == "connected" for event in events))
+        broker.stop()
+        until(lambda: hook.lines)
+        broker.start()
+        until(lambda: len(hook.lines) == 2)
+    finally:
+        stopping.set()
+        office.join()
+    assert "does not hear its traps" in hook.lines[0] and str(broker.port) in hook.lines[0]
+    assert "hears its traps again" in hook.lines[1]
+
+
+def test_sent_lines_are_pruned_but_an_old_fault_s_mending_is_still_told(dashboard, add, wait, hook):
+    add("Ana", hook.url)
+    began = dashboard.now
+    dashboard.hear("alert", alert("flight", began), alert("fault", began, BATTERY))
+    wait()
+    wait(100 * 86_400)
+    assert dashboard.fleet.rows(select(notifications.c.subject)) == [("fault",)]
+    mended = Notice("mended", fault=BATTERY)
+    dashboard.hear("alert", alert("fault", began, mended, revision=2, state="cleared"))
+    dashboard.restart(dashboard.settings)
+    wait()
+    assert hook.lines[2:] == [f"east-1, 2026-06-22: {mended}"]
+    wait(100 * 86_400)
+    assert dashboard.fleet.rows(select(notifications)) == []
 
 
 def test_a_recipient_is_added_tested_told_by_a_running_office_and_removed(

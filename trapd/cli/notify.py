@@ -1,5 +1,6 @@
 """office notify: who is told of alerts. A running office takes up each change at once."""
 
+import difflib
 import getpass
 import sys
 from importlib.util import find_spec
@@ -14,6 +15,7 @@ from trapd.errors import TrapError, UsageError
 from trapd.notices import LANGUAGES
 
 if TYPE_CHECKING:
+    from trapd.office.database import Fleet
     from trapd.office.notifications.recipients import Recipient
 
 notify = new_app(about="Tell people of alerts, by e-mail, WeCom, DingTalk or another webhook.")
@@ -34,6 +36,7 @@ def add(
     from trapd.office.audit import record_change, system_user
     from trapd.office.notifications import recipients as listed
     from trapd.office.notifications.services import Service
+    from trapd.office.notifications.urls import check_one_meaning
 
     _check_extra()
     topics = [word for text in only or () for word in text.lower().replace(",", " ").split()]
@@ -45,10 +48,10 @@ def add(
         raise UsageError(f"--only: give {', '.join(listed.TOPICS)}")
     if not all(map(TRAP_ID.fullmatch, traps or ())):
         raise UsageError("--trap must be one trap's id")
-    with opened(store, must_exist=False) as fleet:
-        url = (
-            getpass.getpass("URL: ") if sys.stdin.isatty() else sys.stdin.readline(_LONGEST_URL)
-        ).strip()
+    with opened(store, must_exist=bool(traps)) as fleet:
+        traps = [_known_trap(fleet, trap) for trap in traps or ()]
+        url = _read_url()
+        check_one_meaning(url)
         file, service = listed.recipients_file(store), Service(url).name
         known = listed.read_recipients(file)
         known[name] = listed.Recipient.model_validate(
@@ -58,7 +61,7 @@ def add(
                 "service": service,
                 "language": language,
                 "topics": topics or listed.TOPICS,
-                "traps": traps or (),
+                "traps": traps,
                 "added_at": known[name].added_at if name in known else now(),
             }
         )
@@ -137,6 +140,27 @@ def _recipients(store: str, name: str | None = None) -> list["Recipient"]:
     if name is not None and name not in known:
         raise UsageError("there is no recipient of that name; see `trapctl office notify list`")
     return list(known.values()) if name is None else [known[name]]
+
+
+def _known_trap(fleet: "Fleet", trap: str) -> str:
+    """A recipient with a misspelt trap would never hear anything."""
+    from trapd.office.traps import all_traps
+
+    with fleet.engine.connect() as connection:
+        known = all_traps(connection)
+    if trap in known:
+        return trap
+    spellings = {name.casefold(): one.id for one in known.values() for name in (one.title, one.id)}
+    close = difflib.get_close_matches(trap.casefold(), spellings, n=1)
+    advice = f"did you mean {spellings[close[0]]}?" if close else "check its id on the dashboard"
+    raise UsageError(f"--trap: the office knows no trap {trap}; {advice}")
+
+
+def _read_url() -> str:
+    url = getpass.getpass("URL: ") if sys.stdin.isatty() else sys.stdin.readline(2 * _LONGEST_URL)
+    if len(url.strip()) > _LONGEST_URL:
+        raise UsageError(f"recipient: the URL is over the limit of {_LONGEST_URL} characters")
+    return url.strip()
 
 
 def _check_extra() -> None:

@@ -1,4 +1,4 @@
-"""A pest alert is open until it is acknowledged, withdrawn by its trap, or 30 days old."""
+"""A pest alert is open until it is acknowledged, withdrawn, or 30 days old."""
 
 from collections.abc import Iterable
 from datetime import datetime, timedelta

@@ -6,11 +6,14 @@ from functools import cached_property
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import exists, func, insert, select
+from sqlalchemy import delete, exists, func, insert, select
 
-from trapd.analysis.flights import KINDS as PEST_KINDS
+from trapd.analysis.flights import KINDS
+from trapd.notices import Notice
 from trapd.office.database import Fleet
 from trapd.office.flight_alerts import repeats_the_office
+from trapd.office.notifications import undone
+from trapd.office.notifications.lines import last_heard, new_line
 from trapd.office.notifications.recipients import Recipient, Topic
 from trapd.office.notifications.wording import line_of, overdue_wording, wording_of
 from trapd.office.tables import noticed, notifications
@@ -23,6 +26,8 @@ from trapd.storage.tables import alerts, readings
 STILL_NEWS = timedelta(days=7)
 MOST_LINES_A_DAY = 50
 _AT_A_TIME = 1000
+# Moths with no name may be pests, so the call to name them goes to the same people.
+_PEST_KINDS = (*KINDS, "unnamed")
 _FIRST_HEARD = {"subject": "", "state": "heard"}
 _IS_NEW = ~exists().where(
     noticed.c.trap == alerts.c.trap,
@@ -57,28 +62,42 @@ class TrapNews:
         while found := self.fleet.records(Alert, query.limit(_AT_A_TIME)):
             lines = []
             for alert in found:
-                if told := self._to_be_told(alert):
-                    sentences = wording_of(self.fleet, alert)
-                    lines += self._lines(told, alert.id, alert.at, sentences, alert.simulated)
-            self._save([(alert.id, alert.state) for alert in found], lines)
+                if not undone.is_held(alert):
+                    lines += self._lines_of(alert)
+            self._save([(alert.id, alert.state) for alert in found], lines, found)
+
+    def queue_withdrawal(self, alert: Alert) -> None:
+        """One that was held back."""
+        self._save([], self._lines_of(alert))
 
     def queue_overdue(self, last_reading: datetime | None, simulated: bool) -> None:
         subject = f"overdue after {last_reading}"
         if not self.fleet.rows(select(noticed).filter_by(trap=self.id, subject=subject)):
             told = [one for one in self.recipients if one.wants("overdue", self.id)]
             sentences = overdue_wording(last_reading, self._zone)
-            lines = self._lines(told, subject, self.now, sentences, simulated)
+            lines = self._lines(told, subject, "raised", self.now, sentences, simulated)
             self._save([(subject, "raised")], lines)
 
-    def _to_be_told(self, alert: Alert) -> list[Recipient]:
-        """A fault that stands is news at any age. An alert's end goes to those who heard it."""
-        if alert.state != "raised":
-            query = select(notifications.c.recipient).filter_by(trap=self.id, subject=alert.id)
-            names = {row.recipient for row in self.fleet.rows(query)}
-            return [one for one in self.recipients if one.name in names]
+    def _lines_of(self, alert: Alert) -> list[Row]:
+        """Whoever has heard of an alert hears each change of its state."""
+        heard = last_heard(self.fleet, self.id, alert.id)
+        if alert.state == "raised":
+            told = [one for one in self._concerned(alert) if one.name not in heard]
+            again = [one for one in self.recipients if heard.get(one.name, "raised") != "raised"]
+        else:
+            told, again = [one for one in self.recipients if heard.get(one.name) == "raised"], []
+        if not (told or again):
+            return []
+        sentences, about = wording_of(self.fleet, alert), (alert.id, alert.state, alert.at)
+        lines = self._lines(told, *about, sentences, alert.simulated)
+        sentences = [Notice("message_raised_again"), *sentences]
+        return lines + self._lines(again, *about, sentences, alert.simulated)
+
+    def _concerned(self, alert: Alert) -> list[Recipient]:
+        """A fault that stands is news at any age."""
         if repeats_the_office(self.fleet, alert):
             return []
-        topic: Topic = "pests" if alert.kind in PEST_KINDS else "health"
+        topic: Topic = "pests" if alert.kind in _PEST_KINDS else "health"
         return [
             one
             for one in self.recipients
@@ -96,42 +115,43 @@ class TrapNews:
         self,
         told: Sequence[Recipient],
         subject: str,
+        state: str,
         at: datetime,
         sentences: list[str],
         simulated: bool,
     ) -> list[Row]:
         day = str((at if at >= EARLIEST_DATE else self.now).astimezone(self._zone).date())
-        return [
-            {
-                "recipient": one.name,
-                "trap": self.id,
-                "subject": subject,
-                "text": line_of(self._trap, day, sentences, simulated, one.language),
-                "queued_at": self.now,
-                "tries": 0,
-            }
-            for one in told
-        ]
+        lines = []
+        for one in told:
+            text = line_of(self._trap, day, sentences, simulated, one.language)
+            lines.append(new_line(one, self.id, subject, state, text, self.now))
+        return lines
 
-    def _save(self, subjects: Sequence[tuple[str, str]], lines: list[Row]) -> None:
+    def _save(
+        self, subjects: Sequence[tuple[str, str]], lines: list[Row], found: Sequence[Alert] = ()
+    ) -> None:
+        """Only a subject's last state is kept, so that a return to an earlier one is new."""
         rows = [
             {"trap": self.id, "subject": s, "state": state, "at": self.now} for s, state in subjects
         ]
         lines = self._within_the_limit(lines) if lines else []
+        earlier = delete(noticed).filter_by(trap=self.id)
         with self.fleet.writing() as connection:
+            connection.execute(earlier.where(noticed.c.subject.in_([s for s, _ in subjects])))
             upsert(connection, noticed, rows)
+            undone.note_announced(connection, found, self.now)
             if lines:
                 connection.execute(insert(notifications), lines)
 
     def _within_the_limit(self, lines: list[Row]) -> list[Row]:
-        """One faulty trap must not bury the others' alerts."""
+        """One faulty trap must not bury the others' alerts. An alert's end always goes."""
         query = select(notifications.c.recipient, func.count()).filter_by(trap=self.id)
         query = query.where(notifications.c.queued_at > self.now - timedelta(days=1))
         today: dict[str, int] = dict(self.fleet.rows(query.group_by("recipient")))
         kept = []
         for line in lines:
             today[line["recipient"]] = count = today.get(line["recipient"], 0) + 1
-            if count <= MOST_LINES_A_DAY:
+            if count <= MOST_LINES_A_DAY or line["state"] != "raised":
                 kept.append(line)
         return kept
 

@@ -3,13 +3,16 @@
 import logging
 import threading
 from collections import deque
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from datetime import datetime, timedelta
 from pathlib import Path
 
 from trapd.errors import TrapError
 from trapd.office.database import Fleet
-from trapd.office.notifications import news, sending
+from trapd.office.flight_alerts import WITHDRAWABLE
+from trapd.office.forecasts import failing_alone
+from trapd.office.notifications import lines, news, sending, undone
+from trapd.office.notifications.outage import Outage
 from trapd.office.notifications.recipients import Recipient, read_recipients
 from trapd.office.parts import Part
 from trapd.office.subscriber import Event
@@ -20,14 +23,26 @@ _SETTLING = timedelta(seconds=4)
 # WeCom and DingTalk take 20 messages a minute.
 _BETWEEN_MESSAGES = timedelta(seconds=10)
 # The office makes alerts too, of which the subscriber says nothing. They are never older.
-_LOOKED_THROUGH = timedelta(days=15)
+_LOOKED_THROUGH = WITHDRAWABLE + timedelta(days=1)
+_BETWEEN_PRUNINGS = timedelta(hours=6)
 
 
 class Notifier(Part):
-    """It looks through the store when it starts, so what came before a kill is still told."""
+    """It looks through the store when it starts, so what came before a kill is still told.
 
-    def __init__(self, fleet: Fleet, recipients_file: Path, simulated: bool = False) -> None:
+    `link_problem` says why the office does not hear its traps just now.
+    """
+
+    def __init__(
+        self,
+        fleet: Fleet,
+        recipients_file: Path,
+        simulated: bool = False,
+        link_problem: Callable[[], str | None] = lambda: None,
+    ) -> None:
         self.fleet, self.file, self.simulated = fleet, recipients_file, simulated
+        self._link_problem, self._outage = link_problem, Outage(fleet, simulated)
+        self._pruned_at: datetime | None = None
         self.senders: dict[str, threading.Thread] = {}
         self._sent_at: dict[str, datetime] = {}
         self._events: deque[tuple[Event, datetime]] = deque()
@@ -47,10 +62,14 @@ class Notifier(Part):
     def chore(self, now: datetime) -> None:
         self._sort_events()
         if recipients := self._recipients():
+            self._outage.queue(self._link_problem(), recipients.values(), now)
             self._queue(recipients.values(), now)
             for name, backlog in sending.backlogs(self.fleet).items():
                 if name in recipients and backlog.is_due(now):
                     self._start_sending(recipients[name], now)
+        if self._pruned_at is None or abs(now - self._pruned_at) >= _BETWEEN_PRUNINGS:
+            self._pruned_at = now
+            lines.prune(self.fleet, now)
 
     def _sort_events(self) -> None:
         while self._events:
@@ -80,11 +99,18 @@ class Notifier(Part):
             self._known |= strangers
         for trap, at in list(self._alerted.items()):
             if at is None or abs(now - at) >= _SETTLING:
-                news.TrapNews(self.fleet, trap, recipients, now).queue_alerts()
+                with failing_alone(trap):
+                    news.TrapNews(self.fleet, trap, recipients, now).queue_alerts()
                 del self._alerted[trap]
+        undone.hold_removed(self.fleet, now)
+        for alert in undone.due_withdrawals(self.fleet, now):
+            with failing_alone(alert.trap):
+                news.TrapNews(self.fleet, alert.trap, recipients, now).queue_withdrawal(alert)
         for trap, last in list(self._overdue.items()):
             ended = datetime.fromisoformat(last) if last else None
-            news.TrapNews(self.fleet, trap, recipients, now).queue_overdue(ended, self.simulated)
+            with failing_alone(trap):
+                trap_news = news.TrapNews(self.fleet, trap, recipients, now)
+                trap_news.queue_overdue(ended, self.simulated)
             del self._overdue[trap]
 
     def _start_sending(self, recipient: Recipient, now: datetime) -> None:

@@ -18,7 +18,6 @@ from trapd.office.tables import notifications
 
 log = logging.getLogger(__name__)
 _FIRST_WAIT_SECONDS, _LONGEST_WAIT_SECONDS = 30, 1800
-_TITLE_BYTES = 250
 _MOST_LINES = 200
 _WAITS = notifications.c.sent_at.is_(None)
 
@@ -57,9 +56,8 @@ def send_waiting(fleet: Fleet, recipient: Recipient, now: datetime) -> None:
     outcome: dict[str, Any] = {"sent_at": now, "problem": None}
     try:
         service = Service(recipient.url)
-        lines = _that_fit(lines, service.room_bytes - _TITLE_BYTES)
-        title = title_of({line.trap for line in lines}, recipient.language)
-        service.send(title, "\n\n".join(line.text for line in lines))
+        lines = _that_fit(lines, service, recipient.language)
+        service.send(*_message(lines, recipient.language))
     except TrapError as error:
         outcome = {"problem": as_fields(str(error), "en")}
         if not lines[0].tries:
@@ -81,9 +79,14 @@ def send_test(recipient: Recipient) -> None:
     Service(recipient.url).send(title, text)
 
 
-def _that_fit(lines: Sequence[Any], room_bytes: int) -> Sequence[Any]:
-    for n, line in enumerate(lines):
-        room_bytes -= len(line.text.encode()) + 2
-        if room_bytes < 0:
-            return lines[: max(n, 1)]
+def _message(lines: Sequence[Any], language: str) -> tuple[str, str]:
+    """Its title and its text."""
+    return title_of({line.trap for line in lines}, language), "\n\n".join(n.text for n in lines)
+
+
+def _that_fit(lines: Sequence[Any], service: Service, language: str) -> Sequence[Any]:
+    """At least one."""
+    for count in range(1, len(lines)):
+        if not service.takes(*_message(lines[: count + 1], language)):
+            return lines[:count]
     return lines

@@ -1,59 +1,89 @@
 """Sends one message through Apprise, and keeps its URL out of every log and error."""
 
+import ast
+import json
 import logging
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
-from urllib.parse import unquote
 
 from trapd.errors import TrapError, UsageError
 from trapd.notices import Notice
+from trapd.office.notifications.urls import for_apprise, without_secrets
 
 _ANSWER_SECONDS, _SEND_SECONDS = 45, 120
-_MOST_BYTES = 20_000
-# Apprise takes WeCom's own address as it is, but not DingTalk's.
-_DINGTALK = re.compile(r"https://oapi\.dingtalk\.com/robot/send\?access_token=(\w+)")
+# DingTalk, Feishu and Lark take a request of 20,000 bytes. The rest is for its other fields.
+_MOST_BYTES = 19_000
+_LONGEST_CAUSE = 300
+_ERROR, _ANSWER = "Socket Exception:", "Response Details:"
+_COMMON_CAUSES = {
+    "connection_refused": r"\[Errno 111\]",
+    "no_network": r"\[Errno (101|113)\]",
+    "message_host_unknown": r"\[Errno -[235]\]",
+    "message_certificate": "CERTIFICATE_VERIFY_FAILED",
+    "message_login_refused": r"^ *\(53[45],",
+    "message_no_answer": "timed out",
+}
 
 
 class Service:
-    """`room_bytes` is how long a title and its text may be together."""
-
     def __init__(self, url: str) -> None:
         import apprise  # it takes memory, and an office with no recipient goes without
 
         for name in ("apprise", "urllib3"):  # each may log a URL
             logging.getLogger(name).propagate = False
-        self._url = url = _DINGTALK.sub(r"dingtalk://\1", url)
+        logging.getLogger("apprise").setLevel(logging.DEBUG)  # it gives causes only in its log
         asset = apprise.AppriseAsset(
             app_id="trapd", app_desc="trapd", app_url="", service_timeout=_SEND_SECONDS
         )
-        plugin: Any = apprise.Apprise.instantiate(url, asset)
+        plugin: Any = apprise.Apprise.instantiate(for_apprise(url), asset)
         if plugin is None:
             raise UsageError(Notice("recipient_url_unknown"))
         # Its own 4 s would take a slow server's success for a failure, and send the message twice.
         plugin.socket_read_timeout = max(plugin.socket_read_timeout, _ANSWER_SECONDS)
         plugin.socket_connect_timeout = max(plugin.socket_connect_timeout, _ANSWER_SECONDS)
-        self._apprise = apprise.Apprise(plugin, asset)
+        # One line that is too long would be refused for good, and hold up all after it.
+        if plugin.overflow_mode == apprise.OverflowMode.UPSTREAM:
+            plugin.overflow_mode = apprise.OverflowMode.SPLIT
+        self._url, self._plugin, self._apprise = url, plugin, apprise.Apprise(plugin, asset)
         self.name = str(plugin.service_name)
-        self.room_bytes: int = min(plugin.body_maxlen, _MOST_BYTES)
+
+    def takes(self, title: str, text: str) -> bool:
+        """Whether they fit one message. In JSON, a Chinese character is sent as six bytes."""
+        whole = f"{title}\r\n{text}"
+        size = len(whole.encode() if self._plugin.maxlen_in_bytes else whole)
+        return size <= self._plugin.body_maxlen and len(json.dumps(whole)) <= _MOST_BYTES
 
     def send(self, title: str, text: str) -> None:
         with self._apprise.notify(
             text, title, body_format="text", timeout=_SEND_SECONDS, log_level=logging.DEBUG
         ) as result:
-            if result:
-                return
-            said = [
-                entry.message
-                for entry in result.logs()
-                if entry.level in ("WARNING", "ERROR") or entry.message.startswith("Socket Ex")
-            ]
-        cause = " ".join(self._without_url(" ".join(said)).split())[:300]
-        raise TrapError(Notice("message_not_sent", service=self.name, cause=cause or "?"))
+            if not result:
+                cause = self._cause(result.logs())
+                raise TrapError(Notice("message_not_sent", service=self.name, cause=cause))
 
-    def _without_url(self, text: str) -> str:
-        """A server's answer may quote a token, so no word of the URL is left standing."""
-        rest = self._url.partition("://")[2]
-        words = set(re.findall(r"[^\W_]{3,}", f"{rest} {unquote(rest)}"))
-        for word in sorted(words, key=len, reverse=True):
-            text = re.sub(re.escape(word), "…", text, flags=re.IGNORECASE)
-        return "".join(letter if letter.isprintable() else " " for letter in text)
+    def _cause(self, log: Iterable[Any]) -> str:
+        said = []
+        for entry in log:
+            if entry.message.startswith(_ERROR):
+                error = entry.message.removeprefix(_ERROR)
+                for code, pattern in _COMMON_CAUSES.items():
+                    if re.search(pattern, error):
+                        return Notice(code)
+                said.append(re.sub(r".*with url: \S+", "", error))
+            elif entry.message.startswith(_ANSWER):
+                said.append(_readable(entry.message.removeprefix(_ANSWER).strip()))
+            elif entry.level in ("WARNING", "ERROR"):
+                said.append(entry.message)
+        text = without_secrets(" ".join(said), self._url)
+        printable = "".join(letter if letter.isprintable() else " " for letter in text)
+        return " ".join(printable.split())[:_LONGEST_CAUSE] or Notice("message_no_answer")
+
+
+def _readable(answer: str) -> str:
+    """Apprise logs a server's answer as Python writes bytes, which hides any Chinese."""
+    with suppress(ValueError, SyntaxError, AttributeError, RecursionError):
+        answer = ast.literal_eval(answer).decode(errors="replace")
+        answer = json.dumps(json.loads(answer), ensure_ascii=False)
+    return answer

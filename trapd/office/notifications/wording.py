@@ -3,8 +3,10 @@
 from collections.abc import Collection
 from datetime import datetime, tzinfo
 
-from trapd.notices import Notice, from_fields, in_language
-from trapd.office.forecasts import dates_for_alert
+from trapd.analysis.withdrawals import alert_text
+from trapd.notices import Notice, in_language
+from trapd.office.forecasts import dates_for_alert, failing_alone
+from trapd.office.notifications.lines import NO_TRAP
 from trapd.office.traps import Trap
 from trapd.records import EARLIEST_DATE, Alert
 from trapd.storage.history import History
@@ -17,7 +19,11 @@ _HARMLESS = str.maketrans("<>@", "＜＞＠")
 
 def wording_of(store: History, alert: Alert) -> list[str]:
     """The sentences that tell of an alert. Each is a notice, where it can be."""
-    return list(filter(None, [from_fields(vars(alert)), dates_for_alert(store, alert)]))
+    sentences = [alert_text(alert)]
+    with failing_alone(alert.trap):
+        if dates := dates_for_alert(store, alert):
+            sentences.append(dates)
+    return sentences
 
 
 def overdue_wording(last_reading: datetime | None, zone: tzinfo) -> list[str]:
@@ -34,7 +40,15 @@ def line_of(trap: Trap, day: str, sentences: list[str], simulated: bool, languag
     return in_language(Notice("message_simulated", line=line) if simulated else line, language)
 
 
+def office_line(at: datetime, text: str, simulated: bool, language: str) -> str:
+    words = _plain(in_language(text, language))[:_LONGEST_TEXT]
+    line = Notice("message_of_office", moment=f"{at:%Y-%m-%d %H:%M %Z}", text=words)
+    return in_language(Notice("message_simulated", line=line) if simulated else line, language)
+
+
 def title_of(traps: Collection[str], language: str) -> str:
+    if NO_TRAP in traps:
+        return in_language(Notice("message_title_office"), language)
     if len(traps) > _TRAPS_IN_TITLE:
         return in_language(Notice("message_title_many", traps=len(traps)), language)
     return in_language(Notice("message_title", traps=", ".join(sorted(traps))), language)
