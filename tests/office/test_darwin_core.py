@@ -3,6 +3,7 @@
 import json
 import math
 import zipfile
+from datetime import timedelta
 
 import pytest
 from dwca.read import DwCAReader
@@ -11,20 +12,19 @@ from hypothesis import strategies as st
 
 from rigs.fleet import FIRST, catch
 from trapd.analysis.places import distance_km
+from trapd.mqtt.payloads import catch_payload
 from trapd.office.darwin_core.terms import blurred, location
 from trapd.office.database import Fleet, fleet_engine
-from trapd.office.imports.columns import Choices
-from trapd.office.imports.store import add_import
-from trapd.office.sheets import read_sheets
 from trapd.office.subscriber import Incoming, Subscriber
 from trapd.office.traps import Trap, set_trap
+from trapd.records import Reading
 
 HAND = "site,lat,lon,date,ECB,FAW,vine moth\nMill Farm,42.61,-77.04,2024-06-13,3,0,1\n"
 HAND += "Mill Farm,,,2024-06-20,,,\nMill Farm,,,2024-06-27,0,,\n"
 
 
 @pytest.fixture
-def store(tmp_path):
+def store(site, tmp_path):
     payloads = [
         catch("east", 1),
         catch("east", 2, counts=None, per_night=None, flags=["gap", "service"]),
@@ -33,18 +33,31 @@ def store(tmp_path):
     with fleet_engine(str(tmp_path / "fleet.sqlite"), must_exist=False) as engine:
         fleet, sent = Fleet(engine), [json.dumps({"schema": 1} | one).encode() for one in payloads]
         Subscriber(fleet).take([Incoming("traps/east/catch", one) for one in sent], FIRST)
-        add_import(
-            fleet, "f", read_sheets(HAND.encode(), "f", Choices().knows), Choices(), "", FIRST
-        )
         with fleet.writing() as connection:
             set_trap(connection, "east", name='=东\t"庄', latitude=36.5, longitude=117.25)
+    import_sheet(site, tmp_path / "fleet.sqlite", HAND)
     return tmp_path / "fleet.sqlite"
 
 
-def events_of(path):
-    def short(row):
-        return {term.rpartition("/")[2]: value for term, value in row.data.items()}
+def import_sheet(site, store, text):
+    (site.folder / "sheet.csv").write_text(text)
+    site.trapctl("import", "sheet.csv", "--store", store)
 
+
+def exported(site, store, *options):
+    """What the command printed, the archive's description, and its events."""
+    path = site.folder / "moths.zip"
+    done = site.trapctl("export", "--store", store, "--format", "dwca", "--output", path, *options)
+    with DwCAReader(str(path)) as archive:
+        events = [(short(row), list(map(short, row.extensions))) for row in archive]
+        return done, archive.metadata, events
+
+
+def short(row):
+    return {term.rpartition("/")[2]: value for term, value in row.data.items()}
+
+
+def events_of(path):
     with DwCAReader(str(path)) as archive:
         assert archive.descriptor.core.type == "http://rs.tdwg.org/dwc/terms/Event"
         assert "2024-06-06 to 2026-06-07" in archive.metadata.findtext("dataset/title")
@@ -89,12 +102,89 @@ def test_a_blurred_archive_has_neither_the_place_nor_the_name(site, store, tmp_p
     assert found[2]["scientificName"] == "Lobesia botrana"
 
 
+def test_a_hand_count_s_ids_follow_its_trap_period_and_species(site, tmp_path):
+    def records(store):
+        events = exported(site, store, "--blur-km", 10)[2]
+        assert len({event["eventID"] for event, _ in events}) == len(events)
+        return {
+            (event["locationID"], event["eventID"], one["occurrenceID"]): one["individualCount"]
+            for event, own in events
+            for one in own
+        }
+
+    first, rebuilt, head = tmp_path / "a.sqlite", tmp_path / "b.sqlite", "trap,date,nights,"
+    import_sheet(site, first, head + "ECB,FAW\nMill,2024-06-13,7,1,2\nMill,2024-06-20,7,3,4\n")
+    import_sheet(site, rebuilt, head + "FAW\nAvon,2024-06-13,7,9\nMill,2024-06-20,7,4\n")
+    import_sheet(site, rebuilt, head + "ECB\nMill,2024-06-20,7,3\n")
+    before, after = records(first), records(rebuilt)
+    assert sorted((before[key], after[key]) for key in before.keys() & after.keys()) == [
+        ("3", "3"),
+        ("4", "4"),
+    ]
+
+
+def test_the_archive_has_a_licence_that_gbif_takes(site, store):
+    for options, part in [((), "/by-nc/4.0/"), (("--license", "CC0"), "/zero/1.0/")]:
+        done, description, events = exported(site, store, *options)
+        url = description.find("dataset/intellectualRights/para/ulink").get("url")
+        assert part in url and {event["license"] for event, _ in events} == {url}
+        assert "The licence is CC" in done.stdout
+
+
+@pytest.fixture
+def heard(site, tmp_path):
+    """Exports cameras' catches. `places` has each trap's latitude and longitude."""
+
+    def export(payloads, **places):
+        with fleet_engine(str(tmp_path / "own.sqlite"), must_exist=False) as engine:
+            messages = [
+                Incoming(f"traps/{one['trap']}/catch", json.dumps({"schema": 1} | one).encode())
+                for one in payloads
+            ]
+            Subscriber(Fleet(engine)).take(messages, FIRST)
+            with engine.begin() as connection:
+                for trap, (north, east) in places.items():
+                    set_trap(connection, trap, latitude=north, longitude=east)
+        return exported(site, tmp_path / "own.sqlite")
+
+    return export
+
+
+def test_a_name_that_the_place_leaves_in_doubt_is_not_guessed(heard):
+    places = {"iowa": (42, -93), "brazil": (-15, -48), "xinjiang": (44, 81)}
+    done, _, events = heard([catch(trap, 1) for trap in (*places, "nowhere")], **places)
+    names = {event["locationID"]: [one["scientificName"] for one in own] for event, own in events}
+    assert names == {
+        "iowa": ["armyworm", "Helicoverpa zea", "Ostrinia nubilalis", "Spodoptera exigua"],
+        "brazil": ["armyworm", "bollworm", "corn borer", "Spodoptera exigua"],
+        "xinjiang": [
+            "Mythimna separata",
+            "Helicoverpa armigera",
+            "corn borer",
+            "Spodoptera exigua",
+        ],
+        "nowhere": ["armyworm", "bollworm", "corn borer", "Spodoptera exigua"],
+    }
+    assert "armyworm has no scientific name" in done.stderr
+
+
+def test_a_species_that_may_be_among_the_unnamed_moths_is_not_absent(heard):
+    counts = {"armyworm": 0, "bollworm": 0, "unidentified": 3}
+    bounds = {"armyworm": (0, 3), "bollworm": (0, 0), "unidentified": (0, 3)}
+    times = {"start": FIRST - timedelta(1), "end": FIRST, "nights": 1}
+    reading = Reading(trap="a", id="a", revision=1, sequence=1, **times, counts=counts)
+    bounded = reading.but(bounds=bounds, total_bounds=(3, 3))
+    events = heard([catch_payload(bounded), catch_payload(reading.but(trap="b", id="b"))])[2]
+    found = [{one["vernacularName"]: one["occurrenceStatus"] for one in own} for _, own in events]
+    assert found == [{"bollworm": "absent", "unidentified": "present"}, {"unidentified": "present"}]
+
+
 def test_blurring_is_not_ignored_by_another_format(site, store):
     assert "dwca" in site.trapctl("export", "--store", store, "--blur-km", 5, status=2).stderr
 
 
 @given(st.floats(-70, 70), st.floats(-179, 179), st.floats(0.1, 200))
 def test_the_true_place_is_within_the_stated_uncertainty(latitude, longitude, km):
-    stated = location(Trap("a", None, latitude, longitude), 1, km)["coordinateUncertaintyInMeters"]
+    stated = location(Trap("a", None, latitude, longitude), km)["coordinateUncertaintyInMeters"]
     away = distance_km(blurred(latitude, longitude, km), (latitude, longitude))
     assert math.ceil(1000 * away) <= stated

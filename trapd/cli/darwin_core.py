@@ -8,7 +8,8 @@ import typer
 
 from trapd.cli.terminal import pairs_of, plain, warn
 from trapd.config import Config
-from trapd.errors import TrapError
+from trapd.errors import TrapError, UsageError
+from trapd.office.darwin_core.licences import LICENCES, STRICTEST
 from trapd.records import Reading
 from trapd.species import species_key
 
@@ -22,6 +23,10 @@ Taxon = Annotated[
     list[str] | None, typer.Option(metavar="SPECIES=NAME", help="dwca: a scientific name.")
 ]
 Publisher = Annotated[str | None, typer.Option(help="dwca: who publishes the data.")]
+LicenceName = Annotated[
+    str | None,
+    typer.Option("--licence", "--license", help="dwca: cc0, cc-by, or cc-by-nc (the default)."),
+]
 
 
 def export_archive(
@@ -32,6 +37,7 @@ def export_archive(
     blur_km: float | None,
     names: Sequence[str] | None,
     publisher: str | None,
+    licence_name: str | None,
 ) -> None:
     """With a `config`, the store is that trap's own."""
     from trapd.office.darwin_core.archive import write_archive
@@ -40,6 +46,9 @@ def export_archive(
     from trapd.storage.reader import Reader
 
     given = {species_key(key): name for key, name in pairs_of(names, "--taxon takes SPECIES=NAME")}
+    licence = LICENCES.get("-".join((licence_name or STRICTEST).lower().split()))
+    if licence is None:
+        raise UsageError(f"--licence: give one that GBIF takes: {', '.join(LICENCES)}")
     if store is None:
         raise TrapError("there are no readings to export")
     traps = {}
@@ -50,11 +59,9 @@ def export_archive(
         with store.engine.connect() as connection:
             traps = all_traps(connection)
     taxa = Taxa(store, given)
-    print(
-        plain(
-            f"{output}: {write_archive(readings, traps, taxa, output, blur_km, publisher)} events"
-        )
-    )
+    events = write_archive(readings, traps, taxa, output, licence, blur_km, publisher)
+    print(plain(f"{output}: {events} events"))
+    print(f"The licence is {licence.title}." + ("" if licence_name else " --licence sets another."))
     for species, name in taxa.used:
         if name:
             print(plain(f"{species} is {name}"))

@@ -4,6 +4,7 @@ import io
 import re
 import uuid
 import zipfile
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import date
 from functools import partial
@@ -14,11 +15,13 @@ from xml.sax.saxutils import escape
 from trapd.errors import TrapError
 from trapd.files import move_into_place
 from trapd.office.darwin_core import terms
+from trapd.office.darwin_core.licences import Licence
 from trapd.office.darwin_core.taxa import Taxa
 from trapd.office.traps import Trap
 from trapd.records import EARLIEST_DATE, IMPORTED, Reading
 
 _DWC = "http://rs.tdwg.org/dwc/terms/"
+_NOT_DWC = {"license": "http://purl.org/dc/terms/license"}
 _TABLE = """\
   <{element} rowType="{dwc}{kind}" encoding="UTF-8" ignoreHeaderLines="1"
       fieldsTerminatedBy="\\t" linesTerminatedBy="\\n" fieldsEnclosedBy="">
@@ -40,6 +43,9 @@ _EML = """\
     <language>en</language>
     <abstract><para>Moths caught in traps. An event is one catch. A species that was looked for
       and not caught is recorded as absent. Periods with no data are left out.</para></abstract>
+    <intellectualRights><para>These data are published under
+      <ulink url="{licence.url}"><citetitle>{licence.title}</citetitle></ulink>.
+    </para></intellectualRights>
     <coverage><temporalCoverage><rangeOfDates>
       <beginDate><calendarDate>{first}</calendarDate></beginDate>
       <endDate><calendarDate>{last}</calendarDate></endDate>
@@ -55,11 +61,13 @@ def write_archive(
     traps: Mapping[str, Trap],
     taxa: Taxa,
     path: Path,
+    licence: Licence,
     blur_km: float | None = None,
     publisher: str | None = None,
 ) -> int:
-    """Returns the number of events. Rows stream, so memory does not grow with the history."""
-    locations: dict[str, terms.Terms] = {}
+    """Returns the number of events. `readings` come trap by trap, and only one's ids are held."""
+    trap: Trap | None = None
+    used: Counter[str] = Counter()
     days: set[date] = set()
     written, simulated = 0, False
     with TemporaryDirectory(dir=path.parent) as name:
@@ -69,27 +77,38 @@ def write_archive(
             _table(folder / "occurrence.txt", terms.OCCURRENCE) as occurrences,
         ):
             for reading in filter(_is_dated, readings):
-                trap = traps.get(reading.trap) or Trap(reading.trap)
-                if not (
-                    found := list(terms.occurrences(reading, partial(taxa.name_of, trap, reading)))
-                ):
+                if trap is None or trap.id != reading.trap:
+                    trap = traps.get(reading.trap) or Trap(reading.trap)
+                    shared = terms.location(trap, blur_km) | {"license": licence.url}
+                    used.clear()
+                found = list(terms.occurrences(reading, partial(taxa.name_of, trap, reading)))
+                if not found:
                     continue
-                if trap.id not in locations:
-                    locations[trap.id] = terms.location(trap, len(locations) + 1, blur_km)
-                event = terms.event(reading) | locations[trap.id]
-                events.write(_line(map(event.get, terms.EVENT)))
-                occurrences.writelines(_line(map(one.get, terms.OCCURRENCE)) for one in found)
+                event = terms.event(reading) | shared
+                # Two files may each give some species of one check.
+                if not used[event["eventID"]]:
+                    used[event["eventID"]] = 1
+                    events.write(_line(map(event.get, terms.EVENT)))
+                    written += 1
+                for one in found:
+                    one["occurrenceID"] = _unique(one["occurrenceID"], used)
+                    occurrences.write(_line(map(one.get, terms.OCCURRENCE)))
                 days |= {date.fromisoformat(t[:10]) for t in event["eventDate"].split("/")}
-                written, simulated = written + 1, simulated or reading.simulated
+                simulated = simulated or reading.simulated
         if not written:
             raise TrapError("there are no readings with data to export")
         with zipfile.ZipFile(folder / "archive.zip", "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr("meta.xml", _meta())
-            archive.writestr("eml.xml", _eml(days, simulated, publisher))
+            archive.writestr("eml.xml", _eml(days, simulated, publisher, licence))
             for table in ("event.txt", "occurrence.txt"):
                 archive.write(folder / table, table)
         move_into_place(folder / "archive.zip", path)
     return written
+
+
+def _unique(name: str, used: Counter[str]) -> str:
+    used[name] += 1
+    return name if used[name] == 1 else f"{name}:{used[name]}"
 
 
 def _is_dated(reading: Reading) -> bool:
@@ -121,9 +140,8 @@ def _meta() -> str:
         ("core", "id", "Event", terms.EVENT),
         ("extension", "coreid", "Occurrence", terms.OCCURRENCE),
     ]:
-        fields = "".join(
-            f'    <field index="{n}" term="{_DWC}{term}"/>\n' for n, term in enumerate(columns)
-        )
+        addresses = [_NOT_DWC.get(term, _DWC + term) for term in columns]
+        fields = "".join(f'    <field index="{n}" term="{a}"/>\n' for n, a in enumerate(addresses))
         file = f"{kind.lower()}.txt"
         tables += _TABLE.format(
             element=element, key=key, kind=kind, dwc=_DWC, file=file, fields=fields
@@ -131,10 +149,11 @@ def _meta() -> str:
     return _META.format(tables=tables)
 
 
-def _eml(days: set[date], simulated: bool, publisher: str | None) -> str:
+def _eml(days: set[date], simulated: bool, publisher: str | None, licence: Licence) -> str:
     return _EML.format(
         id=uuid.uuid4(),
         title="SIMULATED moth trap catches" if simulated else "Moth trap catches",
+        licence=licence,
         first=min(days),
         last=max(days),
         publisher=escape(_text(publisher or "Not stated")),

@@ -19,6 +19,7 @@ EVENT = (
         "dataGeneralizations",
         "informationWithheld",
         "eventRemarks",
+        "license",
     ),
 )
 OCCURRENCE = (
@@ -30,10 +31,11 @@ OCCURRENCE = (
 _KM_A_DEGREE = 111.2
 
 
-def location(trap: Trap, number: int, blur_km: float | None) -> Terms:
-    """A blurred trap has only a `number`, since its id or name may be a farm's."""
+def location(trap: Trap, blur_km: float | None) -> Terms:
+    """A blurred trap has only a code, since its id or name may be a farm's."""
     if blur_km:
-        terms: Terms = {"locationID": f"site-{number}", "informationWithheld": "the trap's name"}
+        code = f"site-{_digest(trap.id)[:8]}"
+        terms: Terms = {"locationID": code, "informationWithheld": "the trap's name"}
     else:
         terms = {"locationID": trap.id, "locality": trap.name}
     if trap.latitude is None or trap.longitude is None:
@@ -95,16 +97,26 @@ def occurrences(reading: Reading, name_of: Callable[[str], str]) -> Iterator[Ter
 
 
 def _event_id(reading: Reading) -> str:
-    """It must not give a blurred trap's id away. An imported reading's own id has none."""
+    """A camera's reading has an id for good. A hand count's changes with each import."""
     if IMPORTED in reading.flags:
-        return reading.id
-    return str(uuid.uuid5(uuid.NAMESPACE_URL, f"{reading.trap}/{reading.id}"))
+        zone = ZoneInfo(reading.timezone)
+        days = [str(m.astimezone(zone).date()) for m in (reading.start, reading.end) if m]
+        return _digest("/".join([reading.trap, *days]))
+    return _digest(f"{reading.trap}/{reading.id}")
+
+
+def _digest(text: str) -> str:
+    """So that an id does not spell out a blurred trap's."""
+    return str(uuid.uuid5(uuid.NAMESPACE_URL, text))
 
 
 def _is_absent(reading: Reading, species: str, upper: int) -> bool:
     """Whether a zero says that the species was not there."""
-    is_unknown = "baseline_unknown" in reading.flags and upper > 0
-    return not (is_unknown or species in (UNIDENTIFIED, *reading.unlured) or reading.nights == 0)
+    if upper > 0 or species in (UNIDENTIFIED, *reading.unlured) or reading.nights == 0:
+        return False
+    # With no bounds to rule it out, any moth that a camera left unnamed may be this species.
+    is_ruled_out = IMPORTED in reading.flags or species in (reading.bounds or {})
+    return is_ruled_out or not (reading.counts or {}).get(UNIDENTIFIED)
 
 
 def _identification(reading: Reading, species: str) -> Terms:
