@@ -56,6 +56,16 @@ def test_moths_reach_the_threshold_on_an_old_lure_or_an_unlogged_one(bench, logg
     assert ("past its life" in alert["text"]) == (logged == "bollworm")
 
 
+def test_an_alert_that_a_late_lure_log_explains_is_withdrawn_for_that_reason(bench):
+    for _ in range(6):
+        bench.catch(1)
+    changed = bench.trap.now().at
+    bench.catch(40)
+    bench.trap.store.save_lures([Lure(id="late", species="armyworm", at=changed, life_days=30)])
+    pest_alerts.update(bench.trap.store, bench.trap.config, bench.trap.now().at)
+    assert [alert["code"] for alert in bench.alerts("surge")] == ["surge", "withdrawn_lure"]
+
+
 def test_the_first_reading_does_not_hide_the_second_from_the_threshold(bench):
     bench.restart(alerts=THRESHOLD)
     bench.catch(3, "bollworm")

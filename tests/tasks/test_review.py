@@ -88,6 +88,9 @@ def test_an_alert_goes_out_once_and_a_correction_that_undoes_it_withdraws_it(ben
     assert [(a["id"], a["state"]) for a in bench.alerts("surge")[1:]] == [
         (surge["id"], "withdrawn")
     ]
+    assert bench.alerts("surge")[1]["text"] == (
+        "Withdrawn: the alert of a surge of armyworm moths. The counts no longer show it."
+    )
 
 
 def test_each_tap_is_undone_in_turn_and_only_what_stands_is_taught_in_one_batch(bench):

@@ -66,6 +66,10 @@ def test_a_threshold_judges_the_catches_so_far_and_can_be_taken_back(pair, bench
     assert [alert["state"] for alert in bench.alerts("threshold")] == ["raised"]
     pair.set(BOLLWORM, None)
     assert [alert["state"] for alert in bench.alerts("threshold")] == ["raised", "withdrawn"]
+    assert bench.alerts("threshold")[1]["text"] == (
+        "Withdrawn: the alert that bollworm moths had reached your threshold. "
+        "The threshold was changed or removed, and the moths were still caught."
+    )
 
 
 def test_settings_survive_a_restart_and_show_in_the_status(pair):

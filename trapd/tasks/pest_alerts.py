@@ -8,8 +8,9 @@ from zoneinfo import ZoneInfo
 from trapd.analysis.flights import KINDS, Event, Site, events
 from trapd.analysis.periods import Period, periods
 from trapd.analysis.usual_peaks import EARLIER_YEARS, usual_peaks
+from trapd.analysis.withdrawals import withdrawn
 from trapd.config import Config
-from trapd.notices import Notice, as_fields, from_fields
+from trapd.notices import as_fields
 from trapd.records import Alert, new_id
 from trapd.storage.history import History
 from trapd.storage.store import Store
@@ -77,8 +78,7 @@ def update(store: Store, config: Config, now: datetime) -> None:
             changed.append(alert)
     for alert in raised:
         if alert.at >= last.end - _WITHDRAWABLE:
-            said = as_fields(Notice("withdrawn", alert=from_fields(vars(alert))), language)
-            changed.append(alert.but(revision=alert.revision + 1, state="withdrawn", **said))
+            changed.append(withdrawn(alert, _why_withdrawn(alert, history, peaks, zone), language))
     if changed:
         publish_alerts(store, config, changed)
 
@@ -89,6 +89,18 @@ def usual_peaks_of(
     """By species, for the years from `first` to `last`."""
     catches = store.earlier_catches(trap, first.year - EARLIER_YEARS, last.year - 1)
     return {species: usual_peaks(own) for species, own in catches.items()}
+
+
+def _why_withdrawn(
+    alert: Alert, history: Sequence[Period], peaks: dict[str, dict[int, float]], zone: tzinfo
+) -> str:
+    """If the counts show it still, with its own threshold and no lure log, one of those changed."""
+    species, threshold = alert.species or "", alert.figures.get("threshold")
+    unlogged = [_lapsed_only_if_logged(period, ()) for period in history]
+    found = events(unlogged, species, threshold=threshold, site=Site(peaks.get(species, {})))
+    if not any(is_about(alert, event, zone) for event in found):
+        return "withdrawn"
+    return "withdrawn_threshold" if alert.kind == "threshold" else "withdrawn_lure"
 
 
 def _lapsed_only_if_logged(period: Period, lure_changes: Sequence[date]) -> Period:

@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from babel.dates import format_date
 from flask import Blueprint, Response, current_app, g, send_file
 
-from trapd.notices import from_fields
+from trapd.analysis import withdrawals
 from trapd.office.dashboard.context import fleet, may_write, settings, zone
 from trapd.records import Alert, Reading
 from trapd.ui.language import gettext as _
@@ -103,6 +103,6 @@ def without_part(fault: str) -> str:
 def alert_text(alert: Alert) -> str:
     per_night = alert.figures.get("per_night")
     if alert.code or language() == "en" or not isinstance(per_night, float):
-        return translated(from_fields(vars(alert)))
+        return translated(withdrawals.alert_text(alert))
     # Version 0.1.0 sent only English.
     return f"{species_name(alert.species or '')}: {_('%(n)s a night', n=rate(per_night))}"
