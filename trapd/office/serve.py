@@ -29,13 +29,15 @@ from trapd.ui.language import translations
 _CHORE_SECONDS = 3
 
 
-def parts_of(fleet: Fleet, settings: Settings) -> list[Part]:
+def parts_of(
+    fleet: Fleet, settings: Settings, link_problem: Callable[[], str | None] = lambda: None
+) -> list[Part]:
     parts: list[Part] = [Dispatcher(fleet.engine, OfficeKeys.of_store(settings.store))]
     parts += [DeskPart(fleet, settings)]
     parts += [OpenMeteoPart(fleet, OpenMeteo.from_environment())] if settings.open_meteo else []
     parts += [StationsPart(fleet), ForecastPart(fleet)]
     parts += [PieceServer(Library(fleet, settings.store))]
-    parts += [Notifier(fleet, recipients_file(settings.store), settings.simulated)]
+    parts += [Notifier(fleet, recipients_file(settings.store), settings.simulated, link_problem)]
     return parts
 
 
@@ -51,7 +53,8 @@ def serve(
     share_one_heap()
     fleet.share()
     subscriber = Subscriber(fleet, settings.simulated)
-    watcher = Watcher(mqtt, subscriber, session, on_event, parts_of(fleet, settings))
+    parts = parts_of(fleet, settings, lambda: watcher.problem)
+    watcher: Watcher = Watcher(mqtt, subscriber, session, on_event, parts)
     watcher.stopping = stopping
     app = create_app(fleet, settings, link_problem=lambda: watcher.problem)
     gc.freeze()  # or each full collection would go through every library, and hold up a page
