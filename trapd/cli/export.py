@@ -14,7 +14,7 @@ from zoneinfo import ZoneInfo
 
 import typer
 
-from trapd.cli.darwin_core import BlurKm, Publisher, Taxon, export_archive
+from trapd.cli.darwin_core import BlurKm, LicenceName, Publisher, Taxon, export_archive
 from trapd.cli.terminal import parse_day, plain, show, table
 from trapd.config import load_config
 from trapd.errors import TrapError, UsageError
@@ -94,6 +94,7 @@ def export(
     blur_km: BlurKm = None,
     taxon: Taxon = None,
     publisher: Publisher = None,
+    licence: LicenceName = None,
 ) -> None:
     """Write the history: a row for each reading and species, or for each week."""
     from trapd.analysis import weeks
@@ -102,9 +103,9 @@ def export(
 
     first, last = _days(since, until)
     name = _format_name(kind.value if kind else None, output)
-    if by if name == "dwca" else blur_km or taxon or publisher:
+    if by if name == "dwca" else blur_km or taxon or publisher or licence:
         raise UsageError(
-            "--format dwca alone takes --blur-km, --taxon and --publisher, and no --by"
+            "--format dwca alone takes --blur-km, --taxon, --publisher and --licence, and no --by"
         )
     if name == "voc" and output:
         from trapd.tasks.training_export import export_reviewed
@@ -120,7 +121,7 @@ def export(
         readings = formats.readings_between(store, first, last, trap)
         if name == "dwca" and output:
             config = None if location else load_config(context.obj)
-            export_archive(store, readings, config, output, blur_km, taxon, publisher)
+            export_archive(store, readings, config, output, blur_km, taxon, publisher, licence)
             return
         columns: Any = formats.COLUMNS
         rows = formats.reading_rows(readings)
