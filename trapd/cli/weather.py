@@ -16,6 +16,7 @@ from trapd.errors import TrapError, UsageError
 from trapd.office.audit import record_change, system_user
 from trapd.office.chosen_models import parse_choices, save_choice, stored_choices
 from trapd.office.database import Fleet
+from trapd.office.forecasts import CREDIT_LINK
 from trapd.office.weather import open_meteo
 from trapd.office.weather.files import read_weather
 from trapd.office.weather.stations import (
@@ -92,7 +93,8 @@ def fetch(store: Store = "fleet.sqlite") -> None:
         open_meteo.fetch(fleet, open_meteo.OpenMeteo.from_environment(), stale, now())
         if not any(station.kind == "open-meteo" for station in all_stations(fleet)):
             raise TrapError("Open-Meteo: no trap has a place; set their latitude and longitude")
-    print(f"Places fetched: {len(stale)}. Weather data by Open-Meteo.com (CC BY 4.0).")
+    print(f"Places fetched: {len(stale)}.")
+    print(f"Weather data by Open-Meteo.com (CC BY 4.0). {CREDIT_LINK}")
 
 
 @weather.command("list")
