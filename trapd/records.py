@@ -265,6 +265,11 @@ class Reading(Record):
             self.__dict__["total_bounds"] = lower, upper
 
     @property
+    def is_between_catches(self) -> bool:
+        """It has only the minutes before a sweep, or a service. It is never the latest catch."""
+        return "before_sweep" in self.flags or ("service" in self.flags and self.nights == 0)
+
+    @property
     def per_night(self) -> dict[str, float] | None:
         if self.counts is None or not self.nights:
             return None

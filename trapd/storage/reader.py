@@ -168,8 +168,14 @@ class Reader(History):
         return _only(self.last_readings(1))
 
     def latest_reading(self) -> Reading | None:
-        """The last catch. A photo taken only to make a sweep safe does not replace it."""
-        return next((r for r in self.last_readings(2) if "before_sweep" not in r.flags), None)
+        """The last catch. A service, or a photo that makes a sweep safe, does not replace it."""
+        before = None
+        while page := self.last_readings(2, before):
+            for reading in page:
+                if not reading.is_between_catches:
+                    return reading
+            before = page[-1].sequence
+        return None
 
     def revisions(self, trap: str) -> Sequence[Any]:
         """Each reading's sequence, id and newest revision."""

@@ -131,7 +131,7 @@ def _record(
             store.save_capture(capture, corrections)
             return previous
     is_own, latest = reading.trap == config.trap.id, store.latest_reading()
-    is_latest = is_own and capture.purpose != "before_sweep"
+    is_latest = is_own and not reading.is_between_catches
     is_latest = is_latest and (latest is None or sequence >= latest.sequence)
     hurry = "crowded" in reading.flags if is_latest else store.state.hurry
     messages = [catch_message(reading), *[latest_message(reading)] * is_latest]
