@@ -14,7 +14,7 @@ from gpiozero.pins.mock import MockFactory, MockPin
 
 from trapd.config import Config
 from trapd.errors import TrapError
-from trapd.records import Capture, Count, Moth, PhotoFile
+from trapd.records import Capture, Count, Moth, PhotoFile, Reading
 from trapd.simulation.world import BAD_PHOTOS, WIDTH_MM, World
 from trapd.species import TARGETS
 from trapd.storage.changes import Change
@@ -59,6 +59,12 @@ class FaultyStore(Store):
     def __init__(self, directory: Path, world: World, simulated: bool = True) -> None:
         self.world = world
         super().__init__(directory, simulated, FaultyJournal(directory, world))
+
+    def save_reading(self, reading: Reading, capture: Capture, *more: Any, hurry: bool) -> None:
+        """The world also needs the true time of a gap for which no photo was tried."""
+        self.world.capture_times.setdefault(capture.id, self.world.now)
+        self.world.photographed.setdefault(capture.id, [])
+        super().save_reading(reading, capture, *more, hurry=hurry)
 
     def _apply(self, change: Change, number: int) -> None:
         write_or_fail(self.world)

@@ -13,6 +13,7 @@ PHOTO_FLAGS = {
     "misted": Notice("photo_misted"),
     "coarse": Notice("photo_coarse"),
 }
+NEW_VIEW = "new_view"  # after a service: a good photo, which cannot be compared with the last
 
 
 class PhotoRequest(NamedTuple):
