@@ -642,6 +642,12 @@ sweep_too_often:
 no_service:
   en: "service: none is under way; begin one with `trapctl service start`"
   zh: "维护：当前没有进行中的维护，请先开始维护（`trapctl service start`）"
+service_not_photographed:
+  en: "service: no photo shows what landed on the tray"
+  zh: "维护：没有照片记录这段时间落到盘上的蛾"
+baseline_may_hide_moths:
+  en: "not used as a baseline, since it may show moths that are not counted yet"
+  zh: "未用作基准照片，因为其中可能有尚未计数的蛾"
 service_goes_on:
   en: "service: someone is still working, so the cleaner stays locked"
   zh: "维护：仍有人在作业，清扫装置保持锁定"

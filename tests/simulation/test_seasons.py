@@ -8,7 +8,7 @@ from trapd.office.subscriber import TrapSummary
 from trapd.simulation.run import run_season
 from trapd.simulation.world import LASTING_FAULTS, World
 from trapd.storage.store import Store
-from trapd.tasks import readings, scheduler, sweep, trap
+from trapd.tasks import baselines, readings, scheduler, sweep, trap
 from trapd.tasks.resend import Resender
 from trapd.tasks.worker.protocol import Earlier
 
@@ -38,6 +38,19 @@ def season_with(monkeypatch, fault):
 def test_the_audit_catches_a_trap_that_counts_old_moths_again(monkeypatch):
     monkeypatch.setattr(readings, "Earlier", lambda *_: Earlier(None, []))
     assert "fell" in season_with(monkeypatch, "cleaner jammed")
+
+
+def test_the_audit_catches_a_service_that_hides_moths(monkeypatch):
+    def plan(world, _days):
+        late_evening = world.now + timedelta(days=11, hours=11)
+        world.sudden_faults.append((late_evening, "serviced"))
+
+    monkeypatch.setattr(World, "_plan_faults", plan)
+    monkeypatch.setattr(World, "nightly_rates", lambda _, species, days: [6] * days)
+    assert run_season(3, 16).violations == []
+    monkeypatch.setattr(baselines, "record_service_gap", lambda _: None)
+    monkeypatch.setattr(baselines, "_shows_nothing_new", lambda *_: True)
+    assert "leaves out moths" in "\n".join(run_season(3, 16).violations)
 
 
 def test_the_audit_catches_a_board_that_sleeps_for_good(monkeypatch):

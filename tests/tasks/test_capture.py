@@ -80,6 +80,18 @@ def test_a_service_that_changes_the_view_accepts_it_and_still_records_the_catch(
     assert "baseline_unknown" in late.flags
 
 
+def test_a_view_that_a_service_changed_unseen_is_accepted_and_compared_with_nothing(rig, bench):
+    trap = rig.start()
+    maintenance.lock(trap)
+    maintenance.record_catch(trap)
+    rig.spoil = np.zeros_like
+    assert not maintenance.done(trap, trap.state.service_began).usable
+    bench.wait(48)
+    rig.spoil = smaller
+    reading = run_cycle(trap).reading
+    assert (reading.bounds["bollworm"], reading.flags) == ((0, 8), ("baseline_unknown", "coarse"))
+
+
 def test_without_a_width_the_photos_are_kept_and_counted_as_soon_as_it_is_given(rig, bench):
     trap = rig.start(None)
     assert scheduler.tick(trap).reading.counts is None

@@ -1,8 +1,9 @@
 import pytest
 
 from trapd.errors import TrapError
+from trapd.simulation.world import PowerCut
 from trapd.species import TARGETS
-from trapd.tasks import lures, maintenance
+from trapd.tasks import lures, maintenance, scheduler
 
 
 def start(bench):
@@ -122,6 +123,131 @@ def test_a_catch_that_was_thrown_out_unrecorded_is_a_gap_and_never_zero(bench, e
     done(bench, emptied=emptied)
     gap = bench.trap.store.last_reading()
     assert (gap.counts, gap.nights, gap.flags) == (None, 1, ("gap", "service"))
+
+
+def serviced_at(bench, hour):
+    """A service has begun at that hour of the second day, and has recorded three moths."""
+    bench.catch(0)
+    bench.wait(13.5 + hour)
+    bench.land(3)
+    assert start(bench).reading.counts["armyworm"] == 3
+
+
+def gaps(bench):
+    return [r for r in bench.trap.store.readings() if r.flags == ("gap", "service")]
+
+
+@pytest.mark.parametrize("hours", [0.01, 2, 12, 20], ids=["at once", "day", "evening", "morning"])
+@pytest.mark.parametrize("cleared_by", ["sweep", "service"])
+def test_moths_that_land_while_a_baseline_is_missing_are_counted(bench, cleared_by, hours):
+    if cleared_by == "sweep":
+        bench.suffer("camera dead", after_seconds=1)
+        bench.catch(3)
+    else:
+        serviced_at(bench, 10)
+        bench.world.tray.clear()
+        bench.suffer("camera dead")
+        done(bench)
+    bench.wait(hours)
+    bench.land(7)
+    bench.mend()
+    outcome = bench.tick() or bench.next_cycle()
+    assert outcome.reading.counts["armyworm"] == 7
+    assert outcome.reading.bounds["armyworm"] == (7, 7)
+    assert "baseline_unknown" in outcome.reading.flags
+
+
+def test_moths_that_a_service_left_on_an_unseen_tray_are_only_in_the_upper_bound(bench):
+    serviced_at(bench, 10)
+    bench.suffer("camera dead", hours=12)
+    done(bench)
+    bench.wait(13)
+    reading = bench.catch(2)
+    assert (reading.counts["armyworm"], reading.bounds["armyworm"]) == (2, (2, 5))
+
+
+def test_a_late_baseline_that_shows_no_new_moth_makes_the_next_count_exact(bench):
+    serviced_at(bench, 10)
+    bench.suffer("camera dead", hours=1)
+    done(bench)
+    bench.wait(2)
+    bench.tick()
+    reading = bench.catch(2)
+    assert (reading.counts["armyworm"], reading.flags, gaps(bench)) == (2, (), [])
+
+
+@pytest.mark.parametrize("fault", ["model damaged", "power cut"])
+def test_a_late_baseline_that_was_not_counted_hides_no_moth(bench, fault):
+    def cut_power(request):
+        raise PowerCut
+
+    serviced_at(bench, 10)
+    bench.suffer("camera dead", hours=1)
+    done(bench)
+    bench.wait(2)
+    bench.land(4)
+    if fault == "power cut":
+        bench.worker.count = cut_power
+        with pytest.raises(PowerCut):
+            bench.tick()
+        del bench.worker.count
+        bench.restart()
+    else:
+        bench.suffer(fault, hours=1)
+        bench.tick()
+    while (outcome := bench.next_cycle()) is None:
+        pass  # the baseline is tried again
+    assert outcome.reading.counts["armyworm"] == 4
+
+
+def test_a_late_baseline_is_not_tried_again_once_it_has_shown_new_moths(bench):
+    serviced_at(bench, 10)
+    bench.suffer("camera dead", hours=1)
+    done(bench)
+    bench.wait(2)
+    bench.land(1)
+    bench.tick()
+    assert (scheduler.next_wake(bench.trap) - bench.world.now).total_seconds() > 18 * 3600
+    assert bench.alerts("camera")[-1]["state"] == "cleared"
+
+
+@pytest.mark.parametrize(
+    ("hour", "left_on_the_tray", "camera_works", "is_gap"),
+    [(10, 0, True, False), (10, 2, True, True), (21, 0, True, True), (21, 0, False, True)],
+)
+def test_a_service_in_which_moths_landed_or_may_have_is_a_gap(
+    bench, hour, left_on_the_tray, camera_works, is_gap
+):
+    serviced_at(bench, hour)
+    bench.wait(1)
+    bench.world.tray.clear()
+    bench.land(left_on_the_tray)
+    if not camera_works:
+        bench.suffer("camera dead")
+    done(bench)
+    spans = [round((gap.end - gap.start).total_seconds() / 3600) for gap in gaps(bench)]
+    assert spans == ([1] if is_gap else [])
+    assert bench.published("latest")[-1]["counts"]["armyworm"] == 3
+    assert bench.trap.store.latest_reading().counts["armyworm"] == 3
+
+
+@pytest.mark.parametrize("camera_works", [True, False])
+@pytest.mark.parametrize("new_season", [False, True])
+@pytest.mark.parametrize("hours", [1, 24])
+def test_an_emptied_tray_is_a_gap_at_once_in_the_season_that_lost_the_catch(
+    bench, hours, new_season, camera_works
+):
+    bench.catch(0)
+    bench.wait(hours)
+    bench.suffer("camera dead")
+    start(bench)
+    if camera_works:
+        bench.mend()
+    done(bench, emptied=True, new_season=new_season)
+    assert [(gap.counts, gap.series) for gap in gaps(bench)] == [(None, 1)]
+    bench.mend()
+    bench.land(5)
+    assert (bench.tick() or bench.next_cycle()).reading.counts["armyworm"] == 5
 
 
 def test_a_sweep_that_is_due_waits_two_minutes_after_a_service(bench):

@@ -73,7 +73,7 @@ def delivery_violations(trap: Trap, broker: Broker, office: Office) -> Iterator[
     for catch in payloads(broker.received, "catch"):
         if texts.setdefault((catch["id"], catch["revision"]), catch) != catch:
             yield f"a revision of reading {catch['sequence']} was used twice"
-    catches = [catch for catch in own.values() if "before_sweep" not in catch["flags"]]
+    catches = [own[r.id] for r in store.readings(trap=trap_id) if not r.is_between_catches]
     latest = broker.retained.get(topic(trap_id, "latest"))
     if catches and (latest and json.loads(latest.payload)) != catches[-1]:
         yield "`latest` is not the last catch"

@@ -21,7 +21,7 @@ from trapd.simulation.world import WIDTH_MM, PowerCut, World
 from trapd.species import TARGETS
 from trapd.storage.database import DATABASE
 from trapd.storage.store import STORAGE_ERRORS
-from trapd.tasks import clock_sync, lures, scheduler
+from trapd.tasks import clock_sync, lures, maintenance, scheduler
 from trapd.tasks.cycle import Outcome
 from trapd.tasks.trap import Trap
 from trapd.tasks.worker.calls import Worker
@@ -205,6 +205,7 @@ class _Season:
             "office backed up": self.office.back_up,
             "office restored": self.office.restore,
             "trap renamed": self._rename,
+            "serviced": self._service,
         }
         while world.sudden_faults and world.sudden_faults[-1][0] <= world.now:
             fault = world.sudden_faults.pop()[1]
@@ -216,6 +217,25 @@ class _Season:
             database = self.config.storage.directory / DATABASE
             if fault == "database damaged" and database.exists():
                 database.write_bytes(database.read_bytes()[: world.rng.integers(20_000)])
+
+    def _service(self) -> None:
+        """The technician may empty the tray, even of a catch that is not recorded, or leave."""
+        world, trap = self.world, self.trap or self._boot()
+        scheduler.recover(trap)
+        maintenance.lock(trap)
+        maintenance.record_catch(trap)
+        is_forgotten, empties = world.rng.random() < 0.2, world.rng.random() < 0.5
+        if is_forgotten:
+            return
+        if empties and not trap.state.catch_unrecorded:
+            world.tray.clear()
+        world.advance(world.now + timedelta(minutes=world.rng.uniform(5, 100)))
+        emptied = empties and trap.state.catch_unrecorded
+        try:
+            maintenance.done(trap, trap.state.service_began, emptied=emptied)
+        finally:
+            if emptied and not trap.state.catch_unrecorded:
+                world.tray.clear()
 
     def _rename(self) -> None:
         self.trap_id += "-renamed"

@@ -56,7 +56,7 @@ SUDDEN_FAULTS = (
 )
 _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _BOOTING = timedelta(seconds=40)
-_QUIET = timedelta(minutes=3)
+_NIGHT_HOURS, _BY_DAY = 9.5, 0.1  # from dusk; and the share of moths that land at any hour
 
 
 class PowerCut(BaseException):
@@ -104,7 +104,6 @@ class World:
         self._backed_since = _EPOCH
         self._coming = sorted(self._flights(days), reverse=True)
         self._boots, self._booted, self._error = 1, self.now - timedelta(minutes=1), timedelta(0)
-        self._swept = _EPOCH
         self.lasting_faults: list[tuple[datetime, datetime, str]] = []
         self.sudden_faults: list[tuple[datetime, str]] = []
         if faults:
@@ -119,7 +118,9 @@ class World:
         for species in TARGETS:
             for day, rate in enumerate(self.nightly_rates(species, days)):
                 dusk = datetime.combine(self.now.date() + timedelta(day), time(19), self.zone)
-                for hours in rng.uniform(0, 9.5, rng.poisson(rate)):
+                for hours in rng.uniform(0, _NIGHT_HOURS, rng.poisson(rate)):
+                    if self.has_faults and rng.random() < _BY_DAY:
+                        hours = rng.uniform(0, 24)
                     moths.append(
                         ((dusk + timedelta(hours=hours)).astimezone(timezone.utc), species)
                     )
@@ -143,12 +144,22 @@ class World:
                     self.lasting_faults.append(
                         (at, at + timedelta(rng.uniform(0.01, 4)), "no time sync")
                     )
+        for day in rng.uniform(0, days, rng.poisson(max(days, 0) / 10)):
+            self._plan_service(self.now + timedelta(day))
         if rng.random() < 0.3:
             started = self.now + timedelta(rng.uniform(0, days))
             self.lasting_faults.append((self.now, started, "office not started"))
         if rng.random() < 0.2 and self.may_rename:
             self.sudden_faults.append((self.now + timedelta(rng.uniform(0, days)), "trap renamed"))
         self.sudden_faults.sort(reverse=True)
+
+    def _plan_service(self, at: datetime) -> None:
+        """At any hour. Half the time, the camera dies before it or in it."""
+        self.sudden_faults.append((at, "serviced"))
+        if self.rng.random() < 0.5:
+            dies = at + timedelta(minutes=self.rng.uniform(-20, 40))
+            mended = dies + timedelta(hours=self.rng.uniform(0.5, 12))
+            self.lasting_faults.append((dies, mended, "camera dead"))
 
     def suffers(self, fault: str, chance: float = 1) -> bool:
         holds = any(
@@ -181,9 +192,9 @@ class World:
         self.step()
 
     def advance(self, to: datetime) -> None:
-        """Time passes between ticks, and moths land: none while the trap is blind from a sweep."""
+        """Time passes between jobs, and moths land. One that was due in a job lands after it."""
         self.now = max(self.now, to)
-        while self._coming and self._coming[-1][0] <= self.now > self._swept + _QUIET:
+        while self._coming and self._coming[-1][0] <= self.now:
             at, species = self._coming.pop()
             present = [arrival.insect for arrival in self.tray[-60:]]
             insect = random_catch(self.rng, 1, WIDTH_MM, HEIGHT_MM, present)[-1]
@@ -197,7 +208,6 @@ class World:
 
     def sweep(self, share: float) -> None:
         """Even a sound cleaner leaves a moth now and then."""
-        self._swept = self.now
         if not self.suffers("cleaner jammed"):
             self.tray = [arrival for arrival in self.tray if self.rng.random() > 0.98 * share]
 

@@ -3,10 +3,11 @@
 import logging
 from collections.abc import Sequence
 
+from trapd.analysis.nights import moths_may_have_come
 from trapd.errors import TrapError
 from trapd.notices import Notice
 from trapd.records import Capture, Stamp
-from trapd.tasks import lures, pest_alerts
+from trapd.tasks import baselines, lures, pest_alerts
 from trapd.tasks.capture import take_capture
 from trapd.tasks.cycle import Outcome, run_cycle
 from trapd.tasks.readings import count_moths, record
@@ -57,10 +58,7 @@ def done(
         if trap.state.service_began not in (began, None):
             raise TrapError(Notice("service_goes_on"))
         _end(trap, state.series + new_season, emptied=bool(emptied))
-    if trap.state.needs_fresh_capture:
-        capture = count_moths(trap, take_capture(trap, "fresh"))
-        record(trap.store, trap.config, capture)
-    return capture
+    return _take_baseline(trap) or capture
 
 
 def log_lures(trap: Trap, species: Sequence[str] = ()) -> None:
@@ -77,6 +75,7 @@ def end_if_forgotten(trap: Trap) -> bool:
     log.warning("service: it was left open, and ends by itself")
     log_lures(trap)
     _end(trap, trap.state.series, forgotten=True)
+    _take_baseline(trap)
     return True
 
 
@@ -102,7 +101,15 @@ def _record_late(trap: Trap, may_be_emptied: bool) -> Capture:
 def _end(trap: Trap, series: int, *, emptied: bool = False, forgotten: bool = False) -> None:
     """A fresh capture would hide a catch that is still on the tray, so none follows then."""
     one_tray = trap.config.camera.watches_one_tray
-    catch_waits = one_tray and trap.state.catch_unrecorded and not emptied
+    is_unrecorded = one_tray and trap.state.catch_unrecorded
+    catch_waits = is_unrecorded and not emptied
+    is_same_season = series == trap.state.series
+    if is_unrecorded:
+        is_lost = emptied
+    else:
+        is_lost = one_tray and is_same_season and _took_part_of_a_night(trap)
+    if is_lost:
+        baselines.record_service_gap(trap)
     trap.store.mark_service_ended(
         trap.now(),
         series=series,
@@ -110,6 +117,18 @@ def _end(trap: Trap, series: int, *, emptied: bool = False, forgotten: bool = Fa
         needs_fresh_capture=one_tray and (trap.state.needs_fresh_capture or not catch_waits),
         hold_sweeps=forgotten,
     )
+
+
+def _took_part_of_a_night(trap: Trap) -> bool:
+    """Then moths may have landed and been thrown out, which no later photo can show."""
+    since = trap.store.last_capture("usable", "gap")
+    return since is not None and moths_may_have_come(since.stamp, trap.now(), trap.config.trap.zone)
+
+
+def _take_baseline(trap: Trap) -> Capture | None:
+    if trap.state.needs_fresh_capture and not trap.state.catch_unrecorded:
+        return baselines.take_after_service(trap)
+    return None
 
 
 def _ended_long_ago(trap: Trap) -> bool:

@@ -2,15 +2,13 @@
 
 from datetime import datetime, timedelta
 
-from trapd.analysis.nights import moths_may_have_come
 from trapd.analysis.schedule import next_capture, retry_at
 from trapd.records import Stamp
-from trapd.tasks import clock_sync, identity, lures, maintenance, pest_alerts, settings
-from trapd.tasks.capture import adopt_interrupted_capture, sweep_without_baseline, take_capture
+from trapd.tasks import baselines, clock_sync, identity, lures, maintenance, pest_alerts, settings
+from trapd.tasks.capture import adopt_interrupted_capture
 from trapd.tasks.cycle import Outcome, run_cycle
 from trapd.tasks.pictures import send_picture, send_to_desk
 from trapd.tasks.readings import count_moths, record, yields_reading
-from trapd.tasks.sweep import take_baseline
 from trapd.tasks.trap import Trap, width_in_force
 
 
@@ -48,10 +46,8 @@ def recover(trap: Trap) -> None:
 
 def do_chores(trap: Trap) -> None:
     """Take a missing baseline, and count the photos that wait."""
-    if trap.state.needs_fresh_capture:
-        record(trap.store, trap.config, take_capture(trap, "fresh"))
-    elif _baseline_is_due(trap):
-        take_baseline(trap)
+    if baselines.may_be_taken_late(trap):
+        baselines.take_late(trap)
     waiting = trap.store.captures_where(awaits_count=True)
     if waiting and not trap.health.battery_is_low(trap.read_volts):
         for capture in waiting:
@@ -97,12 +93,4 @@ def _finish_interrupted(trap: Trap) -> None:
 def _has_chores(trap: Trap) -> bool:
     waiting = trap.store.captures_where(awaits_count=True, limit=1)
     can_count = waiting and (waiting[0].width_mm or width_in_force(trap.config, trap.state))
-    return bool(can_count) or trap.state.needs_fresh_capture or _baseline_is_due(trap)
-
-
-def _baseline_is_due(trap: Trap) -> bool:
-    """Once moths may have come, a baseline would hide them: the next catch gets bounds instead."""
-    sweep = sweep_without_baseline(trap.store, trap.store.last_capture("usable"))
-    if sweep is None or not trap.config.camera.watches_one_tray:
-        return False
-    return not moths_may_have_come(sweep.stamp, trap.now(), trap.config.trap.zone)
+    return bool(can_count) or baselines.may_be_taken_late(trap)

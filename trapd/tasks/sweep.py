@@ -5,8 +5,9 @@ from enum import Enum
 from trapd.hardware.pins import PinError, driving
 from trapd.notices import Notice
 from trapd.records import Capture, Sweep, new_id
+from trapd.tasks import baselines
 from trapd.tasks.capture import take_capture
-from trapd.tasks.readings import count_moths, record
+from trapd.tasks.readings import record
 from trapd.tasks.trap import Trap
 
 _OLDEST_PHOTO_SECONDS = 120
@@ -53,14 +54,6 @@ def clear_tray(trap: Trap, capture: Capture) -> SkipReason | None:
     return None
 
 
-def take_baseline(trap: Trap) -> Capture:
-    capture = take_capture(trap, "baseline")
-    if capture.usable:
-        capture = count_moths(trap, capture)
-        record(trap.store, trap.config, capture)
-    return capture
-
-
 def _reason_to_skip(trap: Trap, capture: Capture) -> SkipReason | None:
     now, most = trap.now(), trap.config.cleaner.max_sweeps_per_hour
     recent = [s for s in trap.store.last_sweeps(most) if now.seconds_since(s.stamp) < 3600]
@@ -90,7 +83,7 @@ def _sweep(trap: Trap, capture: Capture) -> Capture | None:
         trap.cleaner.sweep(may_move=lambda: trap.state.service_began is None)
     if trap.clock.stopping.is_set() or not trap.config.camera.watches_one_tray:
         return None
-    return take_baseline(trap)
+    return baselines.take_after_sweep(trap)
 
 
 def _too_many_stay(baseline: Capture, caught: int) -> bool:

@@ -15,7 +15,7 @@ from trapd.files import write_whole
 from trapd.hardware import cameras
 from trapd.notices import Notice
 from trapd.records import Capture, Corners, Moth, PhotoFile
-from trapd.tasks.worker.protocol import PhotoRequest, Preview
+from trapd.tasks.worker.protocol import NEW_VIEW, PhotoRequest, Preview
 from trapd.vision import previews, quality
 from trapd.vision.annotate import annotated_jpeg
 from trapd.vision.outline import propose_outline
@@ -120,6 +120,7 @@ class Photographer:
         doubt, flags = quality.judge(photo, width_mm, request.outline, reference, cleared)
         if doubt and request.serviced:  # the camera may have been moved or replaced
             doubt, flags = quality.judge(photo, width_mm, request.outline)
+            flags = (*flags, NEW_VIEW)
         if digest == request.last_digest and not doubt:
             path.unlink()
             raise TrapError(Notice("camera_frozen"))
