@@ -20,7 +20,7 @@ from trapd.vision.runtimes.onnx import onnx_network
 from trapd.vision.synthetic.tray import trial_tray
 from trapnet.eight_bits import with_8_bit_convolutions, with_8_bit_products
 
-OPSET = 17  # the highest that TensorRT 8.5 parses
+OPSET = 17  # the highest that TensorRT 8.6 parses
 _LARGE = 100_000  # a matrix of more values is stored in fewer bits
 _TURNED, _HALF = ".turned", ".half"
 

@@ -148,7 +148,10 @@ def show_model(context: typer.Context) -> None:
 
 
 @engine.command()
-def build(context: typer.Context) -> None:
+def build(
+    context: typer.Context,
+    unasked: Annotated[bool, typer.Option("--unasked", hidden=True)] = False,
+) -> None:
     """Compile the model for this GPU. This takes minutes."""
     from rich.progress import Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 
@@ -167,7 +170,7 @@ def build(context: typer.Context) -> None:
         SpinnerColumn(), TextColumn("building"), TimeElapsedColumn(), transient=True
     ) as bar:
         bar.add_task("")
-        precision = cache.build(lambda step: bar.console.print(step, markup=False))
+        precision = cache.build(lambda step: bar.console.print(step, markup=False), unasked=unasked)
     print(
         f"Built {precision} engines in {time.monotonic() - began:.0f} s; they agree with the CPU."
     )

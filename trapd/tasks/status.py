@@ -9,11 +9,14 @@ from trapd.config.settings import office_settings, with_settings
 from trapd.errors import TrapError
 from trapd.hardware.battery import read_volts
 from trapd.mqtt.payloads import catch_payload, shown
+from trapd.notices import Notice
 from trapd.records import Stamp, State
+from trapd.storage.bundles import ENGINES
 from trapd.storage.outbox import waiting
 from trapd.storage.photos import free_mb
 from trapd.storage.reader import Reader
 from trapd.tasks.health import watched_kinds
+from trapd.vision.engine_log import read_engine_log
 
 VERSION = version("trapd")
 
@@ -43,7 +46,7 @@ def status_of(configured: Config, store: Reader | None, state: State, now: Stamp
         "clock_trusted": now.trusted,
         "model": count.model if count else None,
         "runtime": count.runtime if count else None,
-        "runtime_note": count.runtime_note if count else None,
+        "runtime_note": _runtime_note(config, count.runtime_note if count else None),
         "outbox": waiting(store) if store else 0,
         "free_mb": round(free_mb(config.storage.directory), -2) if store else None,
         "battery_volts": _battery_volts(config),
@@ -54,6 +57,16 @@ def status_of(configured: Config, store: Reader | None, state: State, now: Stamp
         "last_sequence": last.sequence if last else None,
         "last_reading": catch_payload(reading) if reading else None,
     }
+
+
+def _runtime_note(config: Config, at_last_count: str | None) -> str | None:
+    """A build may have failed since the last count."""
+    if at_last_count is None:
+        return None
+    log = read_engine_log(config.storage.directory / ENGINES)
+    if log.has_given_up:
+        return Notice("engine_given_up", problem=log.problem or at_last_count)
+    return at_last_count
 
 
 def _battery_volts(config: Config) -> float | None:
