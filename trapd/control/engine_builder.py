@@ -1,6 +1,5 @@
 """Rebuilds the TensorRT engines in the background, while ONNX Runtime does the counting."""
 
-import importlib.util
 import logging
 import subprocess
 import sys
@@ -10,13 +9,14 @@ from pathlib import Path
 from trapd.files import write_whole
 from trapd.storage.bundles import ENGINES
 from trapd.tasks.trap import Trap
+from trapd.vision.engine_log import read_engine_log
 
 log = logging.getLogger(__name__)
 _LONGEST_SECONDS = 3600
 
 
 class EngineBuilder:
-    """Tries at most once for each reading that the CPU had to count: a build drains a battery."""
+    """A build drains a battery. So it runs at most once a reading, and not after it failed."""
 
     def __init__(self, config_file: Path) -> None:
         self.config_file = config_file
@@ -33,17 +33,19 @@ class EngineBuilder:
         capture = trap.store.last_capture("usable")
         if self.busy or not (capture and capture.count and capture.count.runtime_note):
             return
-        tried = trap.store.directory / ENGINES / "tried-after"
-        if (tried.exists() and tried.read_text() == capture.id) or trap.health.battery_is_low(
-            trap.read_volts
-        ):
+        folder = trap.store.directory / ENGINES
+        tried = folder / "tried-after"
+        if tried.exists() and tried.read_text() == capture.id:
             return
-        if importlib.util.find_spec("tensorrt"):
-            log.info("building TensorRT engines, because %s", capture.count.runtime_note)
-            write_whole(tried, capture.id.encode())
-            command = ["-m", "trapd.cli", "--config", str(self.config_file), "engine", "build"]
-            self._process = subprocess.Popen([sys.executable, *command], cwd="/")
-            self._began = time.monotonic()
+        if not read_engine_log(folder).worth_building:
+            return
+        if trap.health.battery_is_low(trap.read_volts):
+            return
+        log.info("building TensorRT engines, because %s", capture.count.runtime_note)
+        write_whole(tried, capture.id.encode())
+        trapctl = [sys.executable, "-m", "trapd.cli", "--config", str(self.config_file)]
+        self._process = subprocess.Popen([*trapctl, "engine", "build", "--unasked"], cwd="/")
+        self._began = time.monotonic()
 
     def stop(self) -> None:
         if self._process:

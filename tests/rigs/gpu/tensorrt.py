@@ -6,6 +6,7 @@ $TRT_VERSION picks the release whose names it has, and $TRT_FAULT makes it misbe
 import enum
 import os
 import pathlib
+import signal
 
 import numpy as np
 import onnxruntime
@@ -25,11 +26,8 @@ def _fault(name):
     return os.environ.get("TRT_FAULT") == name
 
 
-class Logger:
+class ILogger:
     ERROR = 1
-
-    def __init__(self, min_severity):
-        pass
 
 
 class INetworkDefinition:
@@ -82,6 +80,7 @@ class IBuilderConfig:
 class Builder:
     def __init__(self, logger):
         driver.need_context()
+        self._logger = logger
 
     def create_network(self, flags):
         assert flags == (_MAJOR < 11), "explicit batch, and on 11 no flag"
@@ -94,7 +93,11 @@ class Builder:
         driver.need_context()
         assert config._capped
         config._cache._saved += b"t"
-        if _fault("out of memory"):
+        if config._half and _fault("killed in fp16"):
+            os.kill(os.getpid(), signal.SIGKILL)
+        if _fault("out of memory") or (config._half and _fault("no fp16 kernel")):
+            self._logger.log(ILogger.ERROR + 1, "only a warning")
+            self._logger.log(ILogger.ERROR, f"Error Code 2: {os.environ['TRT_FAULT']}")
             return None
         return memoryview(f"{__version__}|{int(config._half)}|".encode() + network._onnx)
 

@@ -1,6 +1,7 @@
 import importlib.util
 import json
 import re
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,8 @@ import pytest
 
 from rigs.site import REPOSITORY
 from rigs.waiting import until
+from trapd.control.engine_builder import EngineBuilder
+from trapd.control.runtime import open_runtime
 
 DOUBLE = REPOSITORY / "tests" / "rigs" / "gpu"
 
@@ -25,7 +28,7 @@ def runtime_of_a_reading(site):
     return reading["runtime"]
 
 
-@pytest.mark.parametrize(("version", "precision"), [("8.5.2", "fp16"), ("11.4.0", "fp32")])
+@pytest.mark.parametrize(("version", "precision"), [("8.6.2", "fp16"), ("11.4.0", "fp32")])
 def test_engines_build_and_count_on_every_release(jetson, version, precision):
     jetson.env["TRT_VERSION"] = version
     jetson.trapctl("engine", "build")
@@ -43,8 +46,14 @@ def test_engines_are_built_tried_and_used_where_onnx_runtime_cannot_be_imported(
     assert runtime_of_a_reading(jetson) == "tensorrt-fp16"
 
 
-def test_fp32_is_built_where_fp16_disagrees(jetson):
-    jetson.env["TRT_FAULT"] = "fp16 overflows"
+def test_a_release_that_cannot_parse_the_model_is_refused_by_name(jetson):
+    jetson.env["TRT_VERSION"] = "8.5.2"
+    assert "8.5.2 is older than 8.6" in jetson.trapctl("engine", "build", status=1).stderr
+
+
+@pytest.mark.parametrize("fault", ["fp16 overflows", "no fp16 kernel"])
+def test_fp32_is_built_where_fp16_disagrees_or_does_not_build(jetson, fault):
+    jetson.env["TRT_FAULT"] = fault
     assert "Built fp32" in jetson.trapctl("engine", "build").stdout
 
 
@@ -53,7 +62,7 @@ def test_fp32_is_built_where_fp16_disagrees(jetson):
     [
         ("wrong", "disagrees"),
         ("unparsable", "UNSUPPORTED_NODE"),
-        ("out of memory", "could not build"),
+        ("out of memory", "could not build the engine: Error Code 2: out of memory"),
     ],
 )
 def test_a_failed_build_leaves_no_engine(jetson, fault, words):
@@ -87,6 +96,51 @@ def test_the_daemon_counts_on_the_cpu_and_builds_the_engines_meanwhile(jetson):
     until(lambda: len(list(jetson.storage.glob("engines/*.engine"))) == 2)
     assert jetson.readings()[0].runtime == "onnxruntime"
     assert runtime_of_a_reading(jetson) == "tensorrt-fp16"
+
+
+def built_after_a_reading(site, monkeypatch):
+    """Whether the daemon's builder starts a build after one more reading. Waits for its end."""
+    runtime_of_a_reading(site)
+    for name, value in site.env.items():
+        monkeypatch.setenv(name, value)
+    builder = EngineBuilder(site.file)
+    with open_runtime(site.config) as runtime:
+        builder.build_if_needed(runtime.trap)
+    was_busy = builder.busy
+    until(lambda: not builder.busy)
+    return was_busy
+
+
+def test_a_failed_build_says_why_and_waits_for_a_person_or_a_new_release(jetson, monkeypatch):
+    jetson.env["TRT_FAULT"] = "out of memory"
+    assert built_after_a_reading(jetson, monkeypatch)
+    note = jetson.json("status")["runtime_note"]
+    assert "out of memory (in fp16 and fp32)" in note
+    assert "`trapctl engine build`" in note
+    assert not built_after_a_reading(jetson, monkeypatch)
+    jetson.env["TRT_VERSION"] = "10.16.1"
+    assert built_after_a_reading(jetson, monkeypatch)
+    jetson.env["TRT_FAULT"] = ""
+    assert "Built fp16" in jetson.trapctl("engine", "build").stdout
+
+
+def test_a_precision_that_fails_at_work_is_not_built_again_unasked(jetson, monkeypatch):
+    jetson.trapctl("engine", "build")
+    jetson.env["TRT_FAULT"] = "fp16 overflows"
+    assert built_after_a_reading(jetson, monkeypatch)
+    assert (jetson.storage / "engines" / "timings.cache").read_bytes() == b"tttt"
+    assert len(list(jetson.storage.glob("engines/*-fp32.engine"))) == 2
+
+
+def test_a_build_that_is_killed_twice_gives_way_to_fp32(jetson):
+    jetson.env["TRT_FAULT"] = "killed in fp16"
+    for _ in range(2):
+        jetson.trapctl("engine", "build", "--unasked", status=-signal.SIGKILL)
+    assert "Built fp32" in jetson.trapctl("engine", "build", "--unasked").stdout
+
+
+def test_the_unit_outlives_a_build_that_runs_out_of_memory():
+    assert "OOMPolicy=continue" in (REPOSITORY / "systemd/trapd.service").read_text().splitlines()
 
 
 _DESCRIBE = """
@@ -150,7 +204,7 @@ def real_bindings(folder, requirement):
 def test_the_double_has_only_names_and_arguments_that_the_real_bindings_have(tmp_path, requirement):
     real = real_bindings(tmp_path, requirement)
     double = described("tensorrt", PYTHONPATH=str(DOUBLE), TRT_VERSION=requirement.split("==")[1])
-    made_by_us = ("Logger", "Builder", "OnnxParser", "Runtime")
+    made_by_us = ("Builder", "OnnxParser", "Runtime")
     checked = {
         name: arguments
         for name, arguments in double.items()

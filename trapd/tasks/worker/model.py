@@ -13,7 +13,7 @@ from trapd.config import Config
 from trapd.storage.bundles import ENGINES, model_in_use
 from trapd.vision.bundle import Bundle, open_bundle
 from trapd.vision.counter import Counter
-from trapd.vision.runtimes.engine_cache import EngineCache, TensorRt, invalidate
+from trapd.vision.runtimes.engine_cache import EngineCache, TensorRt, refuse_engines
 from trapd.vision.runtimes.tensorrt import open_gpu
 from trapd.vision.teaching.lessons import Lessons
 from trapd.vision.teaching.teacher import load_teaching
@@ -63,8 +63,11 @@ class Model:
     def run(self, job: Callable[[Counter], ResultT], gpu_fault: str | None = None) -> ResultT:
         """The engines are deleted only if they fail at a job that the CPU then does."""
         if gpu_fault is None or self.engines is None:
-            counter = self._counter = self._counter or self._load()
+            counter = self._counter or self._load()
             try:
+                if self._counter is None and self.lessons:  # this runs the identifier too
+                    load_teaching(counter, self.lessons)
+                self._counter = counter
                 return job(counter)
             except (_EngineError, FloatingPointError) as error:
                 if not counter.runtime.startswith("tensorrt"):
@@ -75,7 +78,7 @@ class Model:
         self.note = gpu_fault
         if engines:
             with contextlib.suppress(OSError):  # a full disk must not cost the count
-                invalidate(engines, gpu_fault)
+                refuse_engines(engines, gpu_fault)
         return result
 
     def _load(self) -> Counter:
@@ -89,8 +92,6 @@ class Model:
                 self.note = str(error)
         counter = counter or Counter(self.bundle)
         counter.listed = self.species
-        if self.lessons:
-            load_teaching(counter, self.lessons)
         return counter
 
 

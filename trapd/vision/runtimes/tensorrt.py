@@ -1,6 +1,7 @@
-"""TensorRT 8.5 to 11 through pycuda, by the named-tensor calls that they all have."""
+"""TensorRT 8.6 to 11 through pycuda, by the named-tensor calls that they all have."""
 
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,6 +12,20 @@ import numpy as np
 from trapd.errors import TrapError
 
 _WORKSPACE_BYTES = 1 << 30  # by default the builder may take all of a Jetson's shared memory
+_OLDEST = (8, 6)  # the first that parses LayerNormalization, which the identifier has
+_LONGEST_ERROR = 300
+
+
+def _logger(trt: Any, errors: list[str]) -> Any:
+    """TensorRT tells only its logger why a build has failed."""
+
+    class Logger(trt.ILogger):  # type: ignore[misc]
+        def log(self, severity: Any, message: str) -> None:
+            if int(severity) <= int(trt.ILogger.ERROR):
+                print(f"TensorRT: {message}", file=sys.stderr)
+                errors.append(" ".join(message.split())[:_LONGEST_ERROR])
+
+    return Logger()
 
 
 class Gpu:
@@ -20,11 +35,14 @@ class Gpu:
         import pycuda.driver
         import tensorrt
 
+        if tuple(map(int, tensorrt.__version__.split(".")[:2])) < _OLDEST:
+            raise TrapError(f"TensorRT {tensorrt.__version__} is older than 8.6; install JetPack 6")
         self.cuda, self.trt = pycuda.driver, tensorrt
         self.cuda.init()
         device = self.cuda.Device(0)
         self.context = device.retain_primary_context()
-        self.logger = tensorrt.Logger(tensorrt.Logger.ERROR)
+        self._errors: list[str] = []
+        self.logger = _logger(tensorrt, self._errors)
         major, minor = device.compute_capability()
         self.key = re.sub(
             r"[^\w.]+", "-", f"{tensorrt.__version__} {device.name()} {major}.{minor}"
@@ -46,6 +64,7 @@ class Gpu:
     def compile(self, onnx: Path, precision: str, timings: bytes) -> tuple[bytes, bytes]:
         """Returns the engine, and the timing cache with what this build learned."""
         trt = self.trt
+        self._errors.clear()
         with self.current():
             builder = trt.Builder(self.logger)
             explicit = getattr(trt.NetworkDefinitionCreationFlag, "EXPLICIT_BATCH", None)
@@ -53,7 +72,7 @@ class Gpu:
             parser = trt.OnnxParser(network, self.logger)
             if not parser.parse_from_file(str(onnx)):
                 errors = "; ".join(str(parser.get_error(n)) for n in range(parser.num_errors))
-                raise TrapError(f"TensorRT cannot parse the model: {errors}")
+                raise TrapError(f"TensorRT cannot parse the model: {errors[:_LONGEST_ERROR]}")
             config = builder.create_builder_config()
             config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, _WORKSPACE_BYTES)
             if precision == "fp16":
@@ -64,13 +83,16 @@ class Gpu:
                 config.set_timing_cache(cache, False)
             engine = builder.build_serialized_network(network, config)
             if engine is None:
-                raise TrapError("TensorRT could not build the engine; free some memory, and retry")
+                cause = self._errors[0] if self._errors else "it may lack memory"
+                raise TrapError(f"TensorRT could not build the engine: {cause}")
             return bytes(engine), bytes(cache.serialize())
 
 
 def open_gpu() -> Gpu:
     try:
         return Gpu()
+    except TrapError:
+        raise
     except Exception as error:  # pycuda's errors cannot be named without importing it
         raise TrapError(
             f"TensorRT cannot be used ({error}); it needs a GPU, python3-libnvinfer and pycuda"
