@@ -5,6 +5,7 @@ import re
 from rigs.link import ACL
 from rigs.mosquitto import Subscriber
 from rigs.waiting import until
+from trapd.mqtt.home_assistant import discovery
 
 WRITTEN, READ = (
     set(re.findall(rf"^pattern {access} traps/%u/(\S+)$", ACL, re.M))
@@ -25,6 +26,28 @@ def test_a_trap_that_takes_the_office_s_session_gets_none_of_its_backlog(broker)
     broker.clients.append(thief.client)
     broker.subscriber("none", ("office", "x")).publish("traps/a/receipt", "last")
     assert until(lambda: topics(thief)) == {"traps/a/receipt"}
+
+
+def test_no_trap_announces_another_s_sensors_whatever_their_ids(broker):
+    """The two traps whose ids are not plain get the lines that the ACL's comment gives."""
+    traps = ["a", "玉米.7", "小麦.7"]
+    sensors = {trap: [message.topic for message in discovery(trap, [])] for trap in traps}
+    example = "".join(re.findall(r"^#((?:user|topic) .*\n)", ACL, re.M))
+    own_lines = [
+        example.replace("field.7", trap).replace("LEVEL", sensors[trap][0].split("/")[2])
+        for trap in traps[1:]
+    ]
+    broker.start_with_acl("\n".join([ACL, *own_lines]), *traps, "homeassistant")
+    home = broker.subscriber("homeassistant/#", ("homeassistant", "x"))
+    formerly_shared = "homeassistant/sensor/trapd/trapd_7_read/config"
+    for sender in traps:
+        client = broker.subscriber("none", (sender, "x"))
+        others = [name for trap in traps if trap != sender for name in sensors[trap]]
+        for name in [formerly_shared, *others, *sensors[sender]]:
+            client.publish(name, sender)
+        until(lambda last=sensors[sender][-1]: last in topics(home))
+    heard = {(message.topic, message.payload.decode()) for message in home.messages}
+    assert heard == {(name, trap) for trap in traps for name in sensors[trap]}
 
 
 def test_a_trap_s_login_neither_speaks_for_another_trap_nor_reads_its_topics(broker):

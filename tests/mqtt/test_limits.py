@@ -85,7 +85,7 @@ def test_our_acl_lets_a_trap_announce_only_its_own_sensors_and_a_denial_is_told(
     broker.start_with_acl(ACL, "bench", "homeassistant")
     home = broker.subscriber("homeassistant/#", login=("homeassistant", "x"))
     login = {"url": broker.url, "username": "bench", "password": "x"}
-    own = [*discovery("bench", ["armyworm"]), *discovery("玉米.7", [])]
+    own = discovery("bench", ["armyworm"])
     assert delivered(bench, on_connect=lambda: own, **login) is None
     home.wait("config", len(own))
     problem = delivered(bench, on_connect=lambda: discovery("other", []), **login)

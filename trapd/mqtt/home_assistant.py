@@ -13,6 +13,15 @@ from trapd.species import display_name
 BIRTH_TOPIC = "homeassistant/status"
 
 
+def discovery_level(trap_id: str) -> str:
+    """Each trap has a level of its own, so that an ACL can keep it to its own sensors.
+
+    That is its id, if Home Assistant takes it. An ACL must name any other level for the trap.
+    """
+    plain = _slug(trap_id)
+    return trap_id if plain == trap_id else f"trapd_{plain}"
+
+
 def discovery(trap_id: str, species: Iterable[str]) -> list[Message]:
     """Everything is retained, and nothing has an availability topic: a trap mostly sleeps."""
     node = f"trapd_{_slug(trap_id)}"
@@ -28,10 +37,7 @@ def discovery(trap_id: str, species: Iterable[str]) -> list[Message]:
             "device": {"identifiers": [node], "name": f"Moth trap {trap_id}", "model": "trapd"},
             **more,
         }
-        # The id is a level of its own, so that an ACL can keep each trap to its own sensors.
-        # Home Assistant takes only plain ids there, so the others share one level.
-        place = f"{trap_id}/{key}" if _slug(trap_id) == trap_id else f"trapd/{node}_{key}"
-        address = f"homeassistant/{component}/{place}/config"
+        address = f"homeassistant/{component}/{discovery_level(trap_id)}/{key}/config"
         return Message(topic=address, payload=json.dumps(config), retain=True)
 
     messages = [
