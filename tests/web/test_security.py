@@ -73,6 +73,22 @@ def test_a_login_outlasts_a_restart_but_not_a_new_password(visit, site):
         assert client.get("/").status_code == status
 
 
+def test_a_copied_cookie_ends_with_its_own_login_and_a_restart_does_not_revive_it(visit):
+    def statuses(client):
+        for cookie in cookies:
+            client.set_cookie(cookie.key, cookie.value)
+            yield client.get("/").status_code
+
+    client, cookies = visit(password="correct horse"), []
+    for _ in range(2):
+        client.delete_cookie("trapd8080")
+        client.send("/login", {"password": "correct horse"})
+        cookies.append(client.get_cookie("trapd8080"))
+    client.send("/logout")
+    assert list(statuses(client)) == [200, 303]
+    assert list(statuses(visit(password="correct horse"))) == [200, 303]
+
+
 def test_a_form_sent_while_logged_out_is_said_to_be_lost(visit):
     client = visit(password="correct horse")
     client.send("/service/lures", {"lure": "bollworm"}, headers={"Referer": "http://a/service"})
