@@ -298,7 +298,10 @@ class Alert(Record):
 
 
 class Lure(Record):
-    """While `at` comes from a doubtful clock, `boot` and `uptime_seconds` can date it again."""
+    """An entry in the lure log: a new lure, or with no life, that the lure was taken out.
+
+    While `at` comes from a doubtful clock, `boot` and `uptime_seconds` can date it again.
+    """
 
     id: str
     species: str
@@ -306,6 +309,10 @@ class Lure(Record):
     life_days: int
     boot: str | None = None
     uptime_seconds: float | None = None
+
+    @property
+    def is_taken_out(self) -> bool:
+        return self.life_days == 0
 
     @property
     def expires(self) -> datetime:
@@ -386,6 +393,7 @@ class State(Record):
     """Where the trap is in its routine.
 
     `catch_unrecorded` holds from the start of a service until the catch is photographed.
+    From `recount_from` on, the photos were counted with other lures than the log now has.
     `untaught` lists the captures whose corrections the trap has not learned from yet.
     `unsent_findings` has the readings whose moths the office lacks, and if it lacks a preview too.
     `trap` is its id, and `first_capture` the sequence of the first capture under that id.
@@ -408,6 +416,7 @@ class State(Record):
     service_ended: Stamp | None = None
     catch_unrecorded: bool = False
     ticked_lures: tuple[str, ...] = ()
+    recount_from: datetime | None = None
     untaught: tuple[str, ...] = ()
     unsent_findings: dict[str, bool] = {}
     data_use: DataUse | None = None

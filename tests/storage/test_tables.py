@@ -41,7 +41,7 @@ def example(kind, default=None):
 
 @pytest.mark.parametrize("from_journal", [False, True])
 def test_every_field_of_every_record_is_stored(tmp_path, from_journal):
-    change = example(Change).but(deleted_photos=(), state=dict(example(State)))
+    change = example(Change).but(deleted_photos=(), deleted_lures=(), state=dict(example(State)))
     with closing(Store(tmp_path, simulated=True)) as store:
         store.note_time(change.state["clock"], change.state["system_time"])
         store._commit(change)

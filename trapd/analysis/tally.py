@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from trapd.analysis.corrections import Counted, is_finished, unsettled
 from trapd.analysis.finds import Finds
+from trapd.analysis.lure_log import baited
 from trapd.analysis.nights import known_start, nights_between
 from trapd.analysis.scale import fits_width, lengths_mm
 from trapd.config import Config
@@ -81,8 +82,8 @@ def _photo_flags(capture: Capture, moths: Sequence[Moth], lures: Sequence[Lure])
     if capture.photo is None:
         return []
     lengths = lengths_mm(moths, capture.photo.width / capture.counted_width_mm)
-    baited = [lure.species for lure in lures if lure.at <= capture.stamp.at]
-    return [*capture.photo.flags, *["width_doubtful"] * (fits_width(lengths, baited) is False)]
+    fits = fits_width(lengths, baited(lures, capture.stamp.at))
+    return [*capture.photo.flags, *["width_doubtful"] * (fits is False)]
 
 
 def reading_of(

@@ -28,6 +28,7 @@ class Change(Record):
     sweeps: tuple[Sweep, ...] = ()
     alerts: tuple[Alert, ...] = ()
     lures: tuple[Lure, ...] = ()
+    deleted_lures: tuple[str, ...] = ()
     commands: tuple[str, ...] = ()
     answers: tuple[Answer, ...] = ()
     messages: tuple[Message, ...] = ()
@@ -53,6 +54,8 @@ def write(connection: Connection, change: Change) -> None:
     save_records(connection, tables.sweeps, change.sweeps)
     save_records(connection, tables.alerts, change.alerts)
     save_records(connection, tables.lures, change.lures)
+    if change.deleted_lures:
+        connection.execute(delete(tables.lures).where(tables.lures.c.id.in_(change.deleted_lures)))
     upsert(connection, tables.commands, ({"id": command} for command in change.commands))
     save_records(connection, tables.answers, change.answers)
     for message in change.messages:

@@ -65,7 +65,8 @@ _ALERT_REVISIONS = select(*alerts.c["id", "revision", "state"]).where(alerts.c.t
 _since = bindparam("since", type_=lures.c.at.type)
 _last_before = select(lures.c.species, func.max(lures.c.at)).where(lures.c.at < _since)
 _in_place = tuple_(lures.c.species, lures.c.at).in_(_last_before.group_by(lures.c.species))
-_LURES = select(lures).where((lures.c.at >= _since) | _in_place).order_by(lures.c.at)
+_LURE_LOG = select(lures).order_by(lures.c.at, literal_column("rowid"))
+_LURES = _LURE_LOG.where((lures.c.at >= _since) | _in_place)
 _DOUBTFUL_LURES = select(lures).where(lures.c.boot.is_not(None) | (lures.c.at < EARLIEST_DATE))
 
 
@@ -214,13 +215,17 @@ class Reader(History):
                 break
         return season[::-1]
 
+    def lure_log(self) -> list[Lure]:
+        return self.records(Lure, _LURE_LOG)
+
     def lures_since(self, since: datetime) -> list[Lure]:
         """The changes from then on, and each species' last one before."""
         return self.records(Lure, _LURES, since=since)
 
     def lures_in_place(self, now: datetime) -> dict[str, Lure]:
-        """Each species' newest lure."""
-        return {lure.species: lure for lure in self.lures_since(now)}
+        """Each species' newest lure, unless it was taken out."""
+        newest = {lure.species: lure for lure in self.lures_since(now)}
+        return {key: lure for key, lure in newest.items() if not lure.is_taken_out}
 
     def doubtful_lures(self) -> list[Lure]:
         """Those that were dated by a clock that was not trusted, or was never set."""

@@ -3,6 +3,7 @@
 import errno
 import sqlite3
 from collections.abc import Sequence
+from datetime import datetime
 from pathlib import Path
 
 from sqlalchemy.exc import DBAPIError
@@ -103,6 +104,15 @@ class Store(Writer):
 
     def save_lures(self, lures: Sequence[Lure]) -> None:
         self._commit(Change(lures=tuple(lures)))
+
+    def change_lure_log(
+        self, added: Sequence[Lure], deleted_ids: Sequence[str], recount_from: datetime | None
+    ) -> None:
+        state = {"recount_from": recount_from, "chore_tries": 0} if recount_from else {}
+        self._commit(Change(lures=tuple(added), deleted_lures=tuple(deleted_ids), state=state))
+
+    def mark_recounted(self) -> None:
+        self._set_state(recount_from=None)
 
     def tick_lures(self, species: Sequence[str], *, ticked: bool) -> None:
         """A tick on the page is kept until its lure is logged."""

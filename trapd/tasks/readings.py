@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from trapd.analysis.corrections import corrected, open_doubts
+from trapd.analysis.lure_log import baited
 from trapd.analysis.scale import fits_width, lengths_mm, width_doubt
 from trapd.analysis.tally import reading_of
 from trapd.config import Config
@@ -33,9 +34,9 @@ def doubtful_of(store: Reader, capture: Capture) -> list[Moth]:
     return open_doubts(capture, moths_of(store, capture))
 
 
-def baited_for(store: Reader, at: datetime) -> tuple[str, ...]:
-    """The species with a lure logged by then. A lapsed lure still draws its own species most."""
-    return tuple(sorted({lure.species for lure in store.lures_since(at) if lure.at <= at}))
+def baited_for(store: Reader, at: datetime, since: datetime | None = None) -> tuple[str, ...]:
+    """The species whose lure was in the trap at that time, or at any time `since` another."""
+    return baited(store.lures_since(min(since or at, at)), at, since)
 
 
 def count_moths(trap: Trap, capture: Capture) -> Capture:
@@ -80,7 +81,8 @@ def _check_width(trap: Trap, capture: Capture, lures: Sequence[str]) -> None:
 
 def _request(trap: Trap, capture: Capture, photo: Path) -> CountRequest:
     store = trap.store
-    outline, lures = outline_in_force(trap.config, trap.state), baited_for(store, capture.stamp.at)
+    outline, since = outline_in_force(trap.config, trap.state), store.capture(capture.since)
+    lures = baited_for(store, capture.stamp.at, since.stamp.at if since else None)
     request = CountRequest(photo, capture.counted_width_mm, outline=outline, lures=lures)
     before = store.capture(capture.earlier)
     if capture.purpose == "baseline":

@@ -7,7 +7,7 @@ from flask import Flask
 from trapd.control.runtime import Runtime
 from trapd.ui import site
 from trapd.ui.server import listening
-from trapd.web import frame, review, security, service, setup, upload, views
+from trapd.web import frame, lures, review, security, service, setup, upload, views
 
 
 def create_app(runtime: Runtime) -> Flask:
@@ -15,7 +15,7 @@ def create_app(runtime: Runtime) -> Flask:
     app.extensions["runtime"] = runtime
     security.install(app, runtime.config.page, runtime.config.storage.directory)
     site.install(app)
-    for part in (frame, views, review, service, setup, upload):
+    for part in (frame, views, review, service, lures, setup, upload):
         app.register_blueprint(part.pages)
     return app
 
