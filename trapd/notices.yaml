@@ -187,6 +187,15 @@ lure_worn_out:
 lure_expired:
   en: "lure: the {species} lure expired on {day}, so a zero means nothing; change it"
   zh: "诱芯：{species}诱芯已于 {day} 失效，诱蛾量为零不代表没有虫，请更换"
+lure_not_fitted:
+  en: "lure: the log has no {species} lure in the trap, so none can be taken out"
+  zh: "诱芯：记录显示诱捕器内没有{species}诱芯，无法取出"
+lure_fitted_later:
+  en: "lure: the log has a new {species} lure on {day}; give a later day, or first delete that entry"
+  zh: "诱芯：记录显示 {day} 装入了新的{species}诱芯，请填写更晚的日期，或先删除该条记录"
+lure_day_impossible:
+  en: "lure: {day} is in the future, or too long ago; today is {today}"
+  zh: "诱芯：{day} 尚未到来或过于久远，今天是 {today}"
 lure_expires_soon:
   en: "lure: the {species} lure lasts until {day}; change it by then"
   zh: "诱芯：{species}诱芯有效期至 {day}，请在此之前更换"
@@ -642,6 +651,9 @@ sweep_too_often:
 no_service:
   en: "service: none is under way; begin one with `trapctl service start`"
   zh: "维护：当前没有进行中的维护，请先开始维护（`trapctl service start`）"
+engine_given_up:
+  en: "{problem}. The trap does not try again by itself; run `trapctl engine build`"
+  zh: "{problem}。设备不会自动重试，请运行 `trapctl engine build`"
 service_not_photographed:
   en: "service: no photo shows what landed on the tray"
   zh: "维护：没有照片记录这段时间落到盘上的蛾"

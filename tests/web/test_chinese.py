@@ -17,7 +17,7 @@ from trapd.tasks import lures
 from trapd.tasks.worker.protocol import PHOTO_FLAGS
 from trapd.ui.language import translations
 
-PAGES = ["/", "/season", "/review", "/service", "/setup", "/open", "/nowhere"]
+PAGES = ["/", "/season", "/review", "/service", "/service/log", "/setup", "/open", "/nowhere"]
 
 
 def english_in(html):

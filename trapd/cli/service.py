@@ -1,16 +1,18 @@
 """service and lure."""
 
-from datetime import datetime, time, timezone
+from collections.abc import Sequence
+from datetime import date, datetime, timezone
 from typing import Annotated
 
 import typer
 
+from trapd.analysis.lure_log import moment_of
 from trapd.cli.capture import print_reading
 from trapd.cli.client import Client
-from trapd.cli.terminal import new_app, parse_day, warn
+from trapd.cli.terminal import new_app, parse_day, plain, warn
 from trapd.config import Config, load_config
 from trapd.errors import UsageError
-from trapd.records import EARLIEST_DATE
+from trapd.records import Lure
 from trapd.species import TARGETS, display_name, species_key
 
 _UNRECORDED = "The catch is not recorded. Do not empty the tray."
@@ -61,26 +63,69 @@ def lure(
     species: Annotated[list[str], typer.Argument(help="The species with a new lure, or all.")],
     days: Annotated[int | None, typer.Option(min=1, max=365, help="Its life.")] = None,
     on: Annotated[str | None, typer.Option(help="The day of the change, if not today.")] = None,
+    remove: Annotated[
+        bool, typer.Option("--remove", help="The lure was taken out of the trap.")
+    ] = False,
+    mistake: Annotated[
+        bool,
+        typer.Option("--mistake", help="Delete its last entry, or with --on, all from that day."),
+    ] = False,
 ) -> None:
-    """Log a change of lure."""
+    """Log a new lure, take one out, or delete a wrong entry. Log only the lures that are fitted."""
     from trapd.control import commands
 
+    if remove + mistake + (days is not None) > 1:
+        raise UsageError("give only one of --days, --remove and --mistake")
     config = load_config(context.obj)
-    keys, day, zone = _species(config, species), parse_day(on, "--on"), config.trap.zone
-    today = datetime.now(zone).date()
-    if day and day > today >= EARLIEST_DATE.date():
-        raise UsageError(f"--on: {day} is in the future")
-    noon = datetime.combine(day, time(12), zone) if day and day != today else None
-    life = Client(config).run(
-        commands.log_lures, keys, days, noon and noon.astimezone(timezone.utc)
-    )
-    print(f"New lure for {life} days: {', '.join(map(display_name, keys))}")
+    client, day = Client(config), parse_day(on, "--on")
+    at = moment_of(day, datetime.now(timezone.utc), config.trap.zone)
+    log = [Lure(**entry) for entry in client.run(commands.lure_log)] if remove or mistake else []
+    newest = {entry.species: entry for entry in log}
+    logged = [key for key, entry in newest.items() if mistake or not entry.is_taken_out]
+    keys = _species(config, species, logged)
+    if mistake:
+        wrong = [entry for key in keys for entry in _wrong_entries(config, log, key, day)]
+        change = client.run(commands.delete_lure_entries, [entry.id for entry in wrong])
+        for entry in wrong:
+            name, made = display_name(entry.species), entry.at.astimezone(config.trap.zone)
+            print(plain(f"Deleted the entry of {made.date()} for {name}."))
+    elif remove:
+        change = client.run(commands.take_out_lures, keys, at)
+        print(f"Taken out: {_names(keys)}")
+    else:
+        change = client.run(commands.log_lures, keys, days, at)
+        print(f"New lure for {change['life_days']} days: {_names(keys)}")
+    print(f"By the log, the trap now holds: {_names(change['fitted']) or 'no lure'}")
+    if change["counted"]:
+        print(f"Readings counted again: {change['counted']}")
+    if change["passed_over"]:
+        warn(f"Readings that lack the photos to be counted again: {change['passed_over']}")
+    if change["waits"]:
+        warn("The readings since then will be counted again later. See `trapctl status`.")
 
 
-def _species(config: Config, names: list[str]) -> list[str]:
+def _wrong_entries(config: Config, log: list[Lure], key: str, since: date | None) -> list[Lure]:
+    own = [entry for entry in log if entry.species == key]
+    if since:
+        wrong = [entry for entry in own if entry.at.astimezone(config.trap.zone).date() >= since]
+    else:
+        wrong = own[-1:]
+    if not wrong:
+        span = f" from {since} on" if since else ""
+        raise UsageError(f"the lure log has no entry for {display_name(key)}{span}")
+    return wrong
+
+
+def _names(keys: Sequence[str]) -> str:
+    return plain(", ".join(map(display_name, keys)))
+
+
+def _species(config: Config, names: list[str], logged: Sequence[str] = ()) -> list[str]:
+    """To correct the log, `all` means those that are `logged`, listed or not."""
     from trapd.tasks.trap import species_in_force
 
-    known, every = species_in_force(config), config.trap.species or TARGETS
+    known = list(dict.fromkeys([*species_in_force(config), *logged]))
+    every = logged or config.trap.species or TARGETS
     keys = [k for name in names for k in (every if name.lower() == "all" else [species_key(name)])]
     for key in keys:
         if key not in known:

@@ -50,6 +50,16 @@ class ServiceResult(TypedDict):
     catch_unrecorded: bool
 
 
+class LureChange(TypedDict):
+    """The lures now `fitted`, and the readings that were counted again, unless that `waits`."""
+
+    fitted: list[str]
+    life_days: int
+    counted: int
+    passed_over: int
+    waits: bool
+
+
 def immediate_command(function: Command[P, R]) -> Command[P, R]:
     """Registers a command that acts before it waits for the trap, if it waits at all."""
     COMMANDS[function.__name__] = function
@@ -141,11 +151,26 @@ def log_ticked_lures(runtime: Runtime) -> None:
 @command
 def log_lures(
     runtime: Runtime, species: Sequence[str], days: int | None, at: datetime | None
-) -> int:
-    """Returns their life in days."""
+) -> LureChange:
     lures.log_change(runtime.trap, species, days, at)
-    pest_alerts.update(runtime.trap.store, runtime.trap.config, runtime.trap.now().at)
-    return days or runtime.config.alerts.lure_days
+    return _follow_lure_change(runtime, days)
+
+
+@command
+def take_out_lures(runtime: Runtime, species: Sequence[str], at: datetime | None) -> LureChange:
+    lures.take_out(runtime.trap, species, at)
+    return _follow_lure_change(runtime)
+
+
+@command
+def delete_lure_entries(runtime: Runtime, entry_ids: Sequence[str]) -> LureChange:
+    lures.delete_entries(runtime.trap, entry_ids)
+    return _follow_lure_change(runtime)
+
+
+@read_only_command
+def lure_log(runtime: Runtime) -> list[dict[str, Any]]:
+    return [lure.model_dump(mode="json") for lure in runtime.trap.store.lure_log()]
 
 
 @command
@@ -223,6 +248,19 @@ def count_upload(runtime: Runtime, photo: bytes, width_mm: float) -> tuple[Summa
         photo, width_mm, baited_for(runtime.trap.store, runtime.trap.now().at)
     )
     return summary, base64.b64encode(jpeg).decode()
+
+
+def _follow_lure_change(runtime: Runtime, life_days: int | None = None) -> LureChange:
+    trap = runtime.trap
+    totals = lures.recount_if_due(trap) or {}
+    pest_alerts.update(trap.store, trap.config, trap.now().at)
+    return LureChange(
+        fitted=sorted(trap.store.lures_in_place(trap.now().at)),
+        life_days=life_days or trap.config.alerts.lure_days,
+        counted=totals.get("counted", 0),
+        passed_over=totals.get("passed_over", 0),
+        waits=trap.state.recount_from is not None,
+    )
 
 
 def _cycle_result(runtime: Runtime, outcome: Outcome) -> CycleResult:

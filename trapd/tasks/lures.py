@@ -1,11 +1,14 @@
-"""The log of lure changes, and the warning before a lure's life ends."""
+"""The log of lure changes, its corrections, and the warning before a lure's life ends."""
 
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
+from trapd.analysis.lure_log import baited
+from trapd.errors import TrapError
 from trapd.notices import Notice
 from trapd.records import EARLIEST_DATE, Lure, Stamp, new_id
 from trapd.storage.reader import Reader
+from trapd.tasks import review
 from trapd.tasks.health import Health
 from trapd.tasks.readings import record
 from trapd.tasks.trap import Trap
@@ -18,14 +21,71 @@ _BELIEVABLE_AGE = timedelta(days=120)
 def log_change(
     trap: Trap, species: Sequence[str], life_days: int | None = None, at: datetime | None = None
 ) -> None:
-    """A change logged late revises the flags of the readings since."""
-    now, days = trap.now(), life_days or trap.config.alerts.lure_days
-    lures = [Lure(id=new_id(), species=key, at=at or now.at, life_days=days) for key in species]
+    """New lures were fitted, now or `at` an earlier time."""
+    days = life_days or trap.config.alerts.lure_days
+    _change_log(trap, [_entry(trap, key, days, at) for key in species], ())
+
+
+def take_out(trap: Trap, species: Sequence[str], at: datetime | None = None) -> None:
+    """These lures have left the trap, and no new ones took their place."""
+    in_place, zone = trap.store.lures_in_place(trap.now().at), trap.config.trap.zone
+    entries = []
+    for key in species:
+        if key not in in_place:
+            raise TrapError(Notice("lure_not_fitted", species=key))
+        entry, fitted = _entry(trap, key, 0, at), in_place[key].at
+        day = fitted.astimezone(zone).date()
+        if entry.at.astimezone(zone).date() < day:
+            raise TrapError(Notice("lure_fitted_later", species=key, day=day))
+        entries.append(entry.but(at=max(entry.at, fitted)))
+    _change_log(trap, entries, ())
+
+
+def delete_entries(trap: Trap, entry_ids: Sequence[str]) -> None:
+    """They were mistakes, so all is then as if they had never been made."""
+    _change_log(trap, (), [lure for lure in trap.store.lure_log() if lure.id in entry_ids])
+
+
+def recount_if_due(trap: Trap) -> dict[str, int] | None:
+    """Name the moths by the log as it is now. If that cannot be done, it stays due, as a chore."""
+    since = trap.state.recount_from
+    if since is None or trap.health.battery_is_low(trap.read_volts):
+        return None
+    _revise_readings(trap, since)  # a power cut may have come before the flags were revised
+    totals = review.recount(trap, since, None)
+    has_failed = totals["passed_over"] and trap.store.raised_alerts(["counting"])
+    if has_failed or trap.clock.stopping.is_set():
+        return None
+    trap.store.mark_recounted()
+    return totals
+
+
+def _entry(trap: Trap, species: str, life_days: int, at: datetime | None) -> Lure:
+    now = trap.now()
+    entry = Lure(id=new_id(), species=species, at=at or now.at, life_days=life_days)
     if at is None and not now.trusted:
-        lures = [lure.but(boot=now.boot, uptime_seconds=now.uptime_seconds) for lure in lures]
-    trap.store.save_lures(lures)
-    _revise_readings(trap, at or now.at)
-    warn(trap.store, trap.health)
+        return entry.but(boot=now.boot, uptime_seconds=now.uptime_seconds)
+    return entry
+
+
+def _change_log(trap: Trap, added: Sequence[Lure], deleted: Sequence[Lure]) -> None:
+    """A change in the past revises the flags of the readings since, and makes a recount due."""
+    if not added and not deleted:
+        return
+    store, since = trap.store, min(lure.at for lure in [*added, *deleted])
+    old = store.lure_log()
+    new = sorted([*(lure for lure in old if lure not in deleted), *added], key=lambda one: one.at)
+    due = [
+        reading.end
+        for reading in store.readings(since=since)
+        if reading.counts is not None
+        and baited(old, reading.end, reading.start) != baited(new, reading.end, reading.start)
+    ]
+    if trap.state.recount_from:
+        due.append(trap.state.recount_from)
+    store.change_lure_log(added, [lure.id for lure in deleted], min(due, default=None))
+    _revise_readings(trap, since)
+    warn(store, trap.health)
 
 
 def date_again(trap: Trap, now: Stamp) -> bool:
@@ -71,7 +131,11 @@ def _revise_readings(trap: Trap, since: datetime) -> None:
 
 def warn(store: Reader, health: Health) -> None:
     now = health.now().at
-    for lure in store.lures_in_place(now).values():
+    in_place = store.lures_in_place(now)
+    for alert in store.raised_alerts(["lure"]):
+        if alert.species not in in_place:
+            health.report("lure", None, alert.species)
+    for lure in in_place.values():
         end = lure.expires
         day = end.astimezone(health.config.trap.zone).date()
         text = None

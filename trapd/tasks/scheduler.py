@@ -45,7 +45,7 @@ def recover(trap: Trap) -> None:
 
 
 def do_chores(trap: Trap) -> None:
-    """Take a missing baseline, and count the photos that wait."""
+    """Take a missing baseline, and count the photos that wait or whose lures have changed."""
     if baselines.may_be_taken_late(trap):
         baselines.take_late(trap)
     waiting = trap.store.captures_where(awaits_count=True)
@@ -60,6 +60,7 @@ def do_chores(trap: Trap) -> None:
                 break
             if reading := record(trap.store, trap.config, done):
                 send_picture(trap.store, trap.config, trap.worker, reading)
+    lures.recount_if_due(trap)
     # A cycle that lost power in its sweep has not come to its alerts.
     pest_alerts.update(trap.store, trap.config, trap.now().at)
     if trap.state.chore_tries and not _has_chores(trap):
@@ -93,4 +94,4 @@ def _finish_interrupted(trap: Trap) -> None:
 def _has_chores(trap: Trap) -> bool:
     waiting = trap.store.captures_where(awaits_count=True, limit=1)
     can_count = waiting and (waiting[0].width_mm or width_in_force(trap.config, trap.state))
-    return bool(can_count) or baselines.may_be_taken_late(trap)
+    return bool(can_count or trap.state.recount_from) or baselines.may_be_taken_late(trap)
