@@ -4,7 +4,7 @@ import cv2
 import pytest
 
 from rigs.trays import encoded, noise
-from trapd.tasks import maintenance
+from trapd.tasks import maintenance, scheduler
 from trapd.tasks.cycle import run_cycle
 from trapd.tasks.trap import outline_in_force
 from trapd.tasks.worker.calls import Worker
@@ -97,3 +97,21 @@ def test_the_first_photo_loses_nothing_and_what_outlasts_a_working_sweep_is_a_fi
     assert tray.catch(moths(4, seed=20)) == 4
     assert len(tray.trap.store.last_capture().count.fixtures) == 3
     assert tray.jam_alerts[-1] == "cleared"
+
+
+def test_a_few_moths_that_land_after_a_service_s_failed_photo_are_no_fixtures(tray, camera):
+    tray.catch(moths(2))
+    maintenance.lock(tray.trap)
+    maintenance.record_catch(tray.trap)
+    camera.photo = lambda: b""
+    assert not maintenance.done(tray.trap, tray.trap.state.service_began).usable
+    camera.photo, tray.loose = tray.photo, moths(3, seed=20)
+    scheduler.do_chores(tray.trap)
+    assert run_cycle(tray.trap).reading.total_bounds == (3, 3)
+
+
+def test_a_few_moths_that_land_in_a_service_make_it_a_gap_and_an_old_fixture_does_not(tray):
+    tray.catch(moths(2))
+    for is_gap in (True, False):
+        tray.service(LURES)
+        assert ("gap" in tray.trap.store.last_reading().flags) == is_gap

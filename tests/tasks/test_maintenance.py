@@ -250,6 +250,16 @@ def test_an_emptied_tray_is_a_gap_at_once_in_the_season_that_lost_the_catch(
     assert (bench.tick() or bench.next_cycle()).reading.counts["armyworm"] == 5
 
 
+@pytest.mark.parametrize("forgotten", [False, True])
+def test_an_emptied_tray_is_a_gap_even_if_that_is_said_long_after_the_service(bench, forgotten):
+    start_with_a_dead_camera(bench, 6)
+    bench.wait(3)
+    bench.tick() if forgotten else done(bench)
+    bench.wait(3)
+    done(bench, emptied=True)
+    assert [gap.nights for gap in gaps(bench)] == [1]
+
+
 def test_a_sweep_that_is_due_waits_two_minutes_after_a_service(bench):
     bench.catch(0)
     bench.wait(44)

@@ -176,6 +176,43 @@ def test_in_chinese_a_visit_outlasts_a_dead_camera_a_wrong_unit_and_a_restart(ph
     assert site.captures()[-1].width_mm == pytest.approx(400, abs=4)
 
 
+def test_set_up_takes_the_picture_and_its_sharpness_away_when_the_camera_dies(phone, site, camera):
+    serve(site.use(camera))
+    page = phone()
+    page.goto("/setup")
+    press(page, "Lock the cleaner and begin")
+    expect(page.get_by_text("Do not empty the tray")).to_be_visible()
+    camera.photo = lambda: tray_jpeg(6)
+    press(page, "Take a preview")
+    expect(page.locator(".figure")).to_be_visible()
+    camera.photo = lambda: b""
+    press(page, "Take a preview")
+    for _ in ("at once", "after a reload"):
+        expect(page.locator("#preview-problem")).to_contain_text("the photo is empty")
+        for part in (".figure", "#ruler", "#outline"):
+            expect(page.locator(part)).to_be_hidden()
+        expect(page.get_by_role("button", name="Save the width")).to_be_disabled()
+        page.reload()
+
+
+def test_in_chinese_a_wrong_lure_is_deleted_and_another_taken_out(phone, site):
+    site.trapctl("lure", "armyworm", "bollworm", "corn borer")
+    serve(site)
+    page = phone("zh-CN")
+    page.goto("/service")
+    page.get_by_text("取出诱芯或更正记录").tap()
+    fitted = page.locator("#fitted p")
+    expect(fitted).to_have_count(3)
+    page.locator("#entries").get_by_label("玉米螟").check()
+    press(page, "删除勾选的记录")
+    expect(page.get_by_text("诱芯记录已保存")).to_be_visible()
+    page.get_by_role("radio", name="黏虫").check()
+    press(page, "取出了该诱芯")
+    expect(fitted).to_have_text(["棉铃虫"])
+    expect(page.locator("#entries label")).to_have_count(3)
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
 def test_a_phone_s_heic_is_counted_its_name_stays_text_and_a_huge_file_is_refused(phone, site):
     serve(site)
     page = phone()

@@ -42,9 +42,10 @@ def done(
     `emptied` says whether a catch that is not on record has left the tray. None is unknown.
     """
     state = trap.state
-    if not (state.service_began or state.sweep_held_from or new_season):
+    is_thrown_out = emptied and state.catch_unrecorded  # this may be said after the service's end
+    if not (state.service_began or state.sweep_held_from or new_season or is_thrown_out):
         raise TrapError(Notice("no_service"))
-    unguarded = not state.service_began and _ended_long_ago(trap)
+    unguarded = not (state.service_began or is_thrown_out) and _ended_long_ago(trap)
     capture = None
     if unguarded and new_season:
         run_cycle(trap, sweep=False)

@@ -19,14 +19,6 @@ pages = Blueprint("service", __name__, url_prefix="/service")
 _JUST_NOW = timedelta(minutes=10)
 
 
-def begin() -> None:
-    """Lock the cleaner now, and record the catch as soon as the camera is free."""
-    with runtime().storing() as trap:
-        maintenance.lock(trap)
-    if trap.state.catch_unrecorded:
-        jobs.start("record", partial(commands.record_catch, runtime()), lambda _: None)
-
-
 @pages.app_template_global()
 def camera_fault() -> str | None:
     alerts = runtime().trap.store.raised_alerts(["camera"])
@@ -43,8 +35,23 @@ def service() -> Any:
 
 @pages.post("/start")
 def start() -> Any:
-    begin()
+    """Lock the cleaner now, and record the catch as soon as the camera is free."""
+    with runtime().storing() as trap:
+        maintenance.lock(trap)
+    return record()
+
+
+@pages.post("/record")
+def record() -> Any:
+    """It only takes a photo, and neither starts nor ends a service."""
+    if runtime().trap.state.catch_unrecorded:
+        jobs.start("record", partial(commands.record_catch, runtime()), _report_catch)
     return redirect("/setup" if here() == "/setup" else "/service", 303)
+
+
+def _report_catch(result: commands.CycleResult | None) -> None:
+    if result and result["reading"] and not runtime().trap.state.service_began:
+        flash(_("The catch is recorded."), "good")
 
 
 @pages.post("/tick")
@@ -58,7 +65,9 @@ def tick() -> Any:
 @pages.post("/lures")
 def log_lures() -> Any:
     _keep_ticks()
-    if runtime().trap.state.ticked_lures:
+    if jobs.is_running("lures"):
+        flash(_("Not saved: the trap is still busy with the last change. Try again."), "bad")
+    elif runtime().trap.state.ticked_lures:
         work = partial(commands.log_ticked_lures, runtime())
         jobs.start("lures", work, lambda nothing: flash(_("The new lures are logged."), "good"))
     else:
@@ -70,7 +79,8 @@ def log_lures() -> Any:
 def finish() -> Any:
     _keep_ticks()
     state, tray = runtime().trap.state, request.form.get("tray")
-    if state.service_began is None:
+    is_thrown_out = tray == "emptied" and state.catch_unrecorded
+    if state.service_began is None and not is_thrown_out:
         flash(_("The service had ended already."), "note")
         return log_lures() if state.ticked_lures else redirect("/service", 303)
     if request.form.get("new_season") == "asked":

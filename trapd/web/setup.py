@@ -9,13 +9,12 @@ from pydantic import TypeAdapter, ValidationError
 
 from trapd.config import WIDTHS_MM
 from trapd.control import commands
-from trapd.records import Corners
+from trapd.records import Corners, Stamp
 from trapd.tasks import maintenance
 from trapd.tasks.trap import outline_in_force, width_in_force
 from trapd.tasks.worker.protocol import PHOTO_FLAGS, Preview
 from trapd.ui.language import gettext as _
 from trapd.ui.language import translated
-from trapd.ui.site import is_from_script
 from trapd.web import jobs
 from trapd.web.context import number, runtime
 
@@ -30,11 +29,16 @@ def width_mm() -> float | None:
     return width_in_force(runtime().config, runtime().trap.state)
 
 
-def _last_good_preview() -> Preview | None:
+def _last_preview() -> jobs.Job | None:
+    """The last try in this service. One from an earlier visit says nothing of the camera now."""
     job = jobs.last("preview")
-    if job and job.result:
-        current_app.extensions["preview"] = job.result
-    return current_app.extensions.get("preview")
+    is_recent = current_app.extensions.get("previewed_after") == _end_of_last_service()
+    return job if is_recent else None
+
+
+def _end_of_last_service() -> Stamp | None:
+    state = runtime().trap.state
+    return state.service_ended or state.sweep_held_from
 
 
 @pages.get("")
@@ -47,16 +51,12 @@ def setup() -> Any:
 
 @pages.get("/preview")
 def preview() -> dict[str, Any]:
-    job = jobs.last("preview")
-    if job and job.running and is_from_script():
+    job = _last_preview()
+    if job and job.running:
         return {"running": True}
-    seen = _last_good_preview()
-    problem = job and (job.problem or (job.result and _fault_of(job.result)))
-    return {
-        "running": bool(job and job.running),
-        "seen": seen,
-        "problem": translated(problem) if problem else None,
-    }
+    seen = job.result if job else None
+    problem = job and (job.problem or (seen and _fault_of(seen)))
+    return {"running": False, "seen": seen, "problem": translated(problem) if problem else None}
 
 
 def _fault_of(seen: Preview) -> str | None:
@@ -72,7 +72,7 @@ def take_preview() -> Any:
     if trap.now().seconds_since(trap.state.service_began) > _PROLONG_SECONDS:
         with runtime().storing():
             maintenance.lock(trap)
-    _last_good_preview()
+    current_app.extensions["previewed_after"] = _end_of_last_service()
     jobs.start("preview", partial(commands.aim, runtime()))
     return {"running": True}
 
@@ -96,7 +96,7 @@ def confirm_width() -> Any:
     measured = number("width_mm", *WIDTHS_MM)
     if request.method == "POST":
         return _save_width(measured)
-    seen = _last_good_preview()
+    seen = preview().get("seen")
     return render_template("new_width.html", seen=seen, measured=measured, width_mm=width_mm())
 
 

@@ -36,7 +36,12 @@ function start() {
 
   function showPreview({ seen, problem }) {
     Object.assign(byId("preview-problem"), { textContent: problem, hidden: !problem });
-    if (!seen) return;
+    if (!seen) {
+      // An old picture and its sharpness would pass for what the camera sees now.
+      size = null;
+      byId("preview").hidden = byId("mend").hidden = form.querySelector("button").disabled = true;
+      return;
+    }
     size = seen.size;
     const image = { href: `data:image/jpeg;base64,${seen.jpeg_base64}`, width: size[0], height: size[1] };
     for (const picture of [ruler, byId("outline")]) {
