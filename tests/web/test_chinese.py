@@ -18,7 +18,8 @@ from trapd.tasks import lures
 from trapd.tasks.worker.protocol import PHOTO_FLAGS
 from trapd.ui.language import translations
 
-PAGES = ["/", "/season", "/review", "/accuracy", "/service", "/setup", "/open", "/nowhere"]
+PAGES = ["/", "/season", "/review", "/service", "/service/log", "/setup", "/open", "/nowhere"]
+PAGES += ["/accuracy"]
 
 
 def english_in(html):
