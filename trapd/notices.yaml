@@ -203,6 +203,9 @@ alert_of_surge:
 alert_of_peak:
   en: "the alert that the {species} flight had passed its peak"
   zh: "{species}成虫高峰已过警报"
+alert_of_unnamed:
+  en: "the call to name moths"
+  zh: "待定名警报"
 alert_of_threshold:
   en: "the alert that {species} moths had reached your threshold"
   zh: "{species}达到阈值警报"

@@ -141,6 +141,20 @@ def test_unnamed_moths_that_could_be_a_flight_or_pass_a_threshold_ask_once_for_n
     assert [one["state"] for one in bench.alerts("unnamed")] == ["raised", "withdrawn"]
 
 
+def test_a_wrong_lure_s_name_is_taken_back_even_where_the_photo_is_gone(bench):
+    lures.log_change(bench.trap, ["armyworm"])
+    count = bench.worker.count
+    bench.worker.count = lambda *arguments: count(*arguments).but(lure="armyworm")
+    reading, store = bench.catch(3), bench.trap.store
+    assert "named_by_lure" in reading.flags
+    store.mark_photos_deleted([reading.id])
+    lures.delete_entries(bench.trap, [entry.id for entry in store.lure_log()])
+    lures.recount_if_due(bench.trap)
+    revised = store.reading(reading.id)
+    assert (revised.counts["armyworm"], revised.bounds["bollworm"]) == (0, (0, 3))
+    assert "named_by_lure" not in revised.flags
+
+
 def test_moths_that_could_only_be_a_species_without_a_lure_ask_for_nothing(bench):
     lures.log_change(bench.trap, ["armyworm"])
     seeing(bench, species="unidentified", could_be=("beet_armyworm",))

@@ -7,10 +7,11 @@ from trapd.analysis.lure_log import baited
 from trapd.errors import TrapError
 from trapd.notices import Notice
 from trapd.records import EARLIEST_DATE, Lure, Stamp, new_id
+from trapd.species import UNIDENTIFIED
 from trapd.storage.reader import Reader
 from trapd.tasks import review
 from trapd.tasks.health import Health
-from trapd.tasks.readings import record
+from trapd.tasks.readings import baited_for, record
 from trapd.tasks.trap import Trap
 
 _NOTICE = timedelta(days=7)
@@ -56,8 +57,26 @@ def recount_if_due(trap: Trap) -> dict[str, int] | None:
     has_failed = totals["passed_over"] and trap.store.raised_alerts(["counting"])
     if has_failed or trap.clock.stopping.is_set():
         return None
+    _take_back_names(trap, since)
     trap.store.mark_recounted()
     return totals
+
+
+def _take_back_names(trap: Trap, since: datetime) -> None:
+    """A photo that is gone cannot be counted again, but its moths lose a wrong lure's name."""
+    for reading in list(trap.store.readings(since=since)):
+        capture = trap.store.capture(reading.id)
+        if not (capture and capture.count and capture.count.lure):
+            continue
+        count = capture.count
+        if baited_for(trap.store, reading.end, reading.start) != (count.lure,):
+            unnamed = {"species": UNIDENTIFIED, "could_be": count.species}
+            moths, doubtful = (
+                tuple(one.but(**unnamed) if one.species == count.lure else one for one in finds)
+                for finds in (count.moths, count.doubtful)
+            )
+            count = count.but(moths=moths, doubtful=doubtful, lure=None)
+            record(trap.store, trap.config, capture.but(count=count))
 
 
 def _entry(trap: Trap, species: str, life_days: int, at: datetime | None) -> Lure:

@@ -26,8 +26,6 @@ from trapd.storage.tables import alerts, readings
 STILL_NEWS = timedelta(days=7)
 MOST_LINES_A_DAY = 50
 _AT_A_TIME = 1000
-# Moths with no name may be pests, so the call to name them goes to the same people.
-_PEST_KINDS = (*KINDS, "unnamed")
 _FIRST_HEARD = {"subject": "", "state": "heard"}
 _IS_NEW = ~exists().where(
     noticed.c.trap == alerts.c.trap,
@@ -97,7 +95,7 @@ class TrapNews:
         """A fault that stands is news at any age."""
         if repeats_the_office(self.fleet, alert):
             return []
-        topic: Topic = "pests" if alert.kind in _PEST_KINDS else "health"
+        topic: Topic = "pests" if alert.kind in KINDS else "health"
         return [
             one
             for one in self.recipients
