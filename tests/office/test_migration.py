@@ -10,7 +10,7 @@ from rigs.postgres import postgres
 from trapd.errors import UsageError
 from trapd.office.database import Fleet, fleet_engine, reading_fleet
 from trapd.storage import export
-from trapd.storage.migration import format_of
+from trapd.storage.migration import FORMAT, format_of
 
 
 def upgrade(location):
@@ -44,7 +44,7 @@ def test_a_released_fleet_store_is_read_as_it_is_and_upgraded_through_kills(tmp_
             assert_reads_whole("0001")
             step, kills = step + rng.randint(1, 12), kills + 1
         assert kills >= 5
-        assert_reads_whole("0002")
+        assert_reads_whole(FORMAT)
         with fleet_engine(location, must_exist=True) as engine:
             fleet = Fleet(engine)
             (status,) = fleet.statuses().values()

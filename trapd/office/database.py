@@ -109,7 +109,7 @@ class Fleet(History):
         self._writer = engine.execution_options(writes=True)
         if is_a_traps(self.engine):
             raise UsageError("store: this is a trap's own database; give the fleet another")
-        migrate(self.engine, OFFICE_SCHEMA, Path(f"{self.file}.format-0001") if self.file else None)
+        migrate(self.engine, OFFICE_SCHEMA, lambda old: Path(f"{self.file}.format-{old}"))
 
     def share(self) -> None:
         """Let pages read a SQLite file while messages are stored. The file keeps this mode."""

@@ -44,7 +44,7 @@ def insert_plain(connection: Connection, table: Table, rows: list[tuple[Any, ...
     """Whole new rows of numbers and text. They go straight to the driver, which is much faster."""
     if connection.dialect.name == "sqlite":
         marks = ", ".join("?" * len(table.c))
-        connection.exec_driver_sql(f"INSERT INTO {table.name} VALUES ({marks})", rows)
+        connection.exec_driver_sql(f"INSERT INTO {_with_columns(table)} VALUES ({marks})", rows)
         return
     names = [str(column.name) for column in table.c]
     document = to_json([dict(zip(names, row, strict=True)) for row in rows]).decode()
@@ -59,7 +59,7 @@ def insert_many(connection: Connection, table: Table, rows: list[tuple[Any, ...]
         return
     from psycopg import Error
 
-    statement = f"COPY {table.name} FROM STDIN"
+    statement = f"COPY {_with_columns(table)} FROM STDIN"
     try:
         driver: Any = connection.connection.driver_connection
         with driver.cursor() as cursor, cursor.copy(statement) as copy:
@@ -67,6 +67,13 @@ def insert_many(connection: Connection, table: Table, rows: list[tuple[Any, ...]
                 copy.write_row(row)
     except Error as error:
         raise DBAPIError(statement, None, error) from None
+
+
+@cache
+def _with_columns(table: Table) -> str:
+    """A migrated store has its newer columns last, wherever the table lists them."""
+    names = ", ".join(f'"{column.name}"' for column in table.c)
+    return f"{table.name} ({names})"
 
 
 @cache

@@ -6,7 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from sqlalchemy import Connection, Engine, MetaData, inspect, text
+from sqlalchemy import Connection, Engine, MetaData, Table, inspect, select, text
+from sqlalchemy.schema import CreateColumn
 
 from trapd.errors import TrapError
 from trapd.storage import format_0001
@@ -14,10 +15,12 @@ from trapd.storage.database import compact, copy_database, file_of, sqlite_engin
 from trapd.storage.format_0001 import OldTables
 from trapd.storage.tables import CATCHES, SHARED, TRAP
 
-FORMAT = "0002"
+FORMAT = "0003"
+_OLDER_FORMATS = ("0001", "0002")
 # Every release looks for the format in this table, and refuses a newer one than its own.
 _FORMAT_TABLE = "alembic_version"
 _OLD = "_0001"
+_ROWS_AT_ONCE = 200
 
 
 class DamagedRecordError(TrapError):
@@ -30,6 +33,10 @@ class Schema(NamedTuple):
     tables: MetaData
     convert: Callable[[OldTables, Connection], None]
 
+    @property
+    def all_tables(self) -> list[Table]:
+        return [*SHARED.sorted_tables, *self.tables.sorted_tables]
+
 
 TRAP_SCHEMA = Schema(TRAP, format_0001.convert_trap)
 
@@ -37,14 +44,7 @@ TRAP_SCHEMA = Schema(TRAP, format_0001.convert_trap)
 def format_of(engine: Engine) -> str | None:
     """None if the database is blank. A newer format is refused."""
     with engine.connect() as connection:
-        if not inspect(connection).has_table(_FORMAT_TABLE):
-            return None
-        found: str = connection.scalar(text(f"SELECT version_num FROM {_FORMAT_TABLE}"))
-    if found not in ("0001", FORMAT):
-        raise TrapError(
-            f"storage: the database has format {found}, from a newer trapd; upgrade trapd"
-        )
-    return found
+        return _format_in(connection)
 
 
 def is_a_traps(engine: Engine) -> bool:
@@ -55,19 +55,21 @@ def is_a_traps(engine: Engine) -> bool:
         return found is not None and inspect(connection).has_table("captures")
 
 
-def migrate(engine: Engine, schema: Schema, old_copy: Path | None) -> None:
-    """An older SQLite file is first copied to `old_copy`."""
+def migrate(engine: Engine, schema: Schema, kept_as: Callable[[str], Path] | None = None) -> None:
+    """An older SQLite file is first copied to the path that `kept_as` gives for its format."""
     found, file = format_of(engine), file_of(engine)
-    if found == "0001" and file and old_copy and not old_copy.exists():
-        copy_database(file, old_copy)
-    with engine.begin() as connection:
+    if found == FORMAT and not _is_an_export(engine):
+        return
+    if found in _OLDER_FORMATS and file and kept_as and not kept_as(found).exists():
+        copy_database(file, kept_as(found))
+    with engine.execution_options(writes=True).begin() as connection:
+        found = _format_in(connection)  # another process may have been first
         if found is None:
             _create(connection, schema)
         elif found == "0001":
             _replace_old_tables(connection, schema)
-        elif "catches" in inspect(connection).get_table_names():  # it is a `sqlite` export
-            connection.exec_driver_sql("DROP TABLE catches")
-            connection.exec_driver_sql(CATCHES)
+        else:
+            _add_what_is_missing(connection, schema)
     if found == "0001" and file:
         compact(file)
 
@@ -78,19 +80,38 @@ def readable(engine: Engine, schema: Schema) -> Iterator[Engine | None]:
 
     An older one is read through a copy, since an older trapd may still be writing it.
     """
-    found = format_of(engine)
-    if found != "0001":
+    found, file = format_of(engine), file_of(engine)
+    if found not in _OLDER_FORMATS:
         yield engine if found else None
         return
     with tempfile.TemporaryDirectory() as folder:
-        copy = sqlite_engine(Path(folder) / "upgraded.sqlite")
+        path = Path(folder) / "upgraded.sqlite"
+        copy = sqlite_engine(path)
         try:
-            with engine.connect() as old, copy.begin() as connection:
-                _create(connection, schema)
-                _convert(OldTables(old), connection, schema)
+            if file:
+                copy_database(file, path)
+                migrate(copy, schema)
+            else:
+                _copy_from_postgres(engine, copy, schema)
             yield copy
         finally:
             copy.dispose()
+
+
+def _format_in(connection: Connection) -> str | None:
+    if not inspect(connection).has_table(_FORMAT_TABLE):
+        return None
+    found: str = connection.scalar(text(f"SELECT version_num FROM {_FORMAT_TABLE}"))
+    if found not in (*_OLDER_FORMATS, FORMAT):
+        raise TrapError(
+            f"storage: the database has format {found}, from a newer trapd; upgrade trapd"
+        )
+    return found
+
+
+def _is_an_export(database: Engine | Connection) -> bool:
+    """A `sqlite` export has a table in place of the view."""
+    return "catches" in inspect(database).get_table_names()
 
 
 def _create(connection: Connection, schema: Schema) -> None:
@@ -101,10 +122,59 @@ def _create(connection: Connection, schema: Schema) -> None:
     connection.exec_driver_sql(f"INSERT INTO {_FORMAT_TABLE} VALUES ('{FORMAT}')")
 
 
+def _add_what_is_missing(connection: Connection, schema: Schema) -> None:
+    """Tables, columns and indexes. A new column must allow null, or have a `server_default`."""
+    run = connection.exec_driver_sql
+    # This comes first, so that on PostgreSQL a second process waits here.
+    run(f"UPDATE {_FORMAT_TABLE} SET version_num = '{FORMAT}'")
+    stored = _stored_columns(connection)
+    for table in schema.all_tables:
+        if table.name not in stored:
+            table.create(connection)
+            continue
+        for column in table.c:
+            if column.name not in stored[table.name]:
+                definition = CreateColumn(column).compile(connection)
+                run(f"ALTER TABLE {table.name} ADD COLUMN {definition}")
+        for index in table.indexes:
+            index.create(connection, checkfirst=True)
+    if connection.dialect.name == "postgresql":
+        # Dropping it would lose its grants, and fail if the user's own views read it.
+        run(CATCHES.replace("CREATE VIEW", "CREATE OR REPLACE VIEW"))
+    else:
+        _drop_catches(connection)
+        run(CATCHES)
+
+
+def _stored_columns(connection: Connection) -> dict[str, set[str]]:
+    found = inspect(connection).get_multi_columns()
+    return {table: {one["name"] for one in columns} for (_, table), columns in found.items()}
+
+
+def _drop_catches(connection: Connection) -> None:
+    kind = "TABLE" if _is_an_export(connection) else "VIEW"
+    connection.exec_driver_sql(f"DROP {kind} IF EXISTS catches")
+
+
+def _copy_from_postgres(engine: Engine, copy: Engine, schema: Schema) -> None:
+    snapshot = engine.execution_options(isolation_level="REPEATABLE READ")
+    with snapshot.connect() as old, copy.begin() as connection:
+        _create(connection, schema)
+        if _format_in(old) == "0001":
+            _convert(OldTables(old), connection, schema)
+            return
+        stored = _stored_columns(old)
+        for table in schema.all_tables:
+            if table.name in stored:
+                query = select(*(one for one in table.c if one.name in stored[table.name]))
+                rows = old.execute(query.execution_options(yield_per=_ROWS_AT_ONCE))
+                for some in rows.partitions():
+                    connection.execute(table.insert(), [row._asdict() for row in some])
+
+
 def _replace_old_tables(connection: Connection, schema: Schema) -> None:
     run = connection.exec_driver_sql
-    is_view = "catches" in inspect(connection).get_view_names()
-    run(f"DROP {'VIEW' if is_view else 'TABLE'} IF EXISTS catches")
+    _drop_catches(connection)
     run(f"DROP TABLE {_FORMAT_TABLE}")
     for name in format_0001.TABLES:
         run(f"ALTER TABLE {name} RENAME TO {name}{_OLD}")

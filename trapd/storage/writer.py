@@ -54,7 +54,7 @@ class Writer(Reader):
                 opened = self._open()
             if not opened:
                 write_whole(self.path, b"")
-                migrate(self.engine, TRAP_SCHEMA, None)
+                migrate(self.engine, TRAP_SCHEMA)
             self._replay()
 
     def catch_up(self) -> None:
@@ -115,12 +115,15 @@ class Writer(Reader):
             return False
         try:
             if is_sound(self.path):
-                migrate(self.engine, TRAP_SCHEMA, self.backup.with_name("format-0001.sqlite"))
+                migrate(self.engine, TRAP_SCHEMA, self._kept_as)
                 return True
         except DamagedRecordError:
             self.engine.dispose()
         self._set_aside()
         return False
+
+    def _kept_as(self, old_format: str) -> Path:
+        return self.backup.with_name(f"format-{old_format}.sqlite")
 
     def _set_aside(self) -> None:
         aside = self.directory / "damaged"
