@@ -1,8 +1,10 @@
 """Writes that survive a power cut, and the photos in a folder."""
 
+import errno
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 PHOTO_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".heic")
@@ -40,22 +42,61 @@ def move_into_place(finished: Path, path: Path) -> None:
     sync(path.parent)
 
 
-def write_whole(path: Path, data: bytes, private: bool = False) -> None:
-    """The file is then on disk in full. After a failure it is as it was.
+@contextmanager
+def replacing(path: Path, private: bool = False) -> Iterator[Path]:
+    """Yields an empty file beside `path`, which takes its place if the block ends well.
 
-    Only its owner can read a `private` one.
+    After a failure or a kill, `path` is as it was. The new file is open to no more users than the
+    old one, and a `private` one only to its owner.
     """
-    make_folder(path.parent)
-    part = path.with_name(f".{path.name}.part")
+    if path.is_dir():
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), str(path))
+    if path.exists() and not path.is_file():  # a pipe or a device, such as /dev/stdout
+        yield path
+        return
+    target = path.resolve() if path.is_symlink() else path
+    part = target.with_name(f".{target.name}.{os.urandom(4).hex()}.part")
     try:
-        with naming(path):
-            if private:
-                part.unlink(missing_ok=True)
-                part.touch(0o600)
-            part.write_bytes(data)
-        move_into_place(part, path)
-    finally:
-        part.unlink(missing_ok=True)
+        _remove_parts(target)
+        _create_like(target, part, private)
+        yield part
+        move_into_place(part, target)
+    except BaseException as error:
+        _remove_parts(target, only=part)
+        if isinstance(error, OSError) and str(error.filename or part) == str(part):
+            error.filename = str(path)
+        raise
+
+
+def write_whole(path: Path, data: bytes, private: bool = False) -> None:
+    """As `replacing`, and it makes the folder."""
+    make_folder(path.parent)
+    with replacing(path, private) as part:
+        part.write_bytes(data)
+
+
+def copy_whole(source: Path, path: Path) -> Path:
+    write_whole(path, source.read_bytes())
+    return path
+
+
+def _create_like(old: Path, new: Path, private: bool) -> None:
+    before = old.stat() if old.exists() else None
+    mode = before.st_mode & 0o777 if before else 0o666
+    new.touch(0o600 if private else mode | 0o600, exist_ok=False)
+    if before:
+        with suppress(OSError):  # only root can, and only root would shut the owner out
+            os.chown(new, before.st_uid, before.st_gid)
+
+
+def _remove_parts(target: Path, only: Path | None = None) -> None:
+    """What a write that failed has left, with any side files such as SQLite's journal."""
+    any_part = rf"\.{re.escape(target.name)}\.[0-9a-f]{{8}}\.part"
+    start = f".{target.name}."
+    with suppress(OSError):
+        for name in os.listdir(target.parent):
+            if name.startswith(only.name if only else start) and re.match(any_part, name):
+                (target.parent / name).unlink()
 
 
 def photos_in(folder: Path) -> list[Path]:

@@ -3,6 +3,7 @@
 import difflib
 import io
 import math
+import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -18,6 +19,7 @@ from trapd.cli.darwin_core import BlurKm, Publisher, Taxon, export_archive
 from trapd.cli.terminal import parse_day, plain, show, table
 from trapd.config import load_config
 from trapd.errors import TrapError, UsageError
+from trapd.files import replacing
 from trapd.records import Reading
 from trapd.species import display_name
 
@@ -117,6 +119,8 @@ def export(
         source = store.file if store else None
         if source and output and output.resolve() == source.resolve():
             raise UsageError("--output is the store itself; give another file")
+        if store is None and output and output.is_file() and output.stat().st_size:
+            raise TrapError(f"the store is empty, so {output} is not overwritten")
         readings = formats.readings_between(store, first, last, trap)
         if name == "dwca" and output:
             config = None if location else load_config(context.obj)
@@ -131,7 +135,11 @@ def export(
             whole = source if source and not (first or last or trap) else None
             from trapd.office.tables import SECRET_TABLES
 
-            formats.write_sqlite(rows, columns, output, whole, SECRET_TABLES if location else ())
+            secret = SECRET_TABLES if location else ()
+            try:
+                formats.write_sqlite(rows, columns, output, whole, secret)
+            except sqlite3.Error as error:
+                raise TrapError(f"export: {error}, so {output} was not written") from None
         elif name == "xlsx" and output:
             from trapd.storage.workbook import write_xlsx
 
@@ -172,7 +180,7 @@ def _format_name(given: str | None, output: Path | None) -> str:
 @contextmanager
 def _text_file(path: Path | None) -> Iterator[TextIO]:
     if path:
-        with path.open("w", encoding="utf-8", newline="") as file:
+        with replacing(path) as part, part.open("w", encoding="utf-8", newline="") as file:
             yield file
     else:
         stdout = io.TextIOWrapper(sys.stdout.buffer, "utf-8", newline="")

@@ -4,6 +4,7 @@ import base64
 import os
 import re
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -11,7 +12,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
 from trapd.errors import TrapError, cause_of
-from trapd.files import make_folder, move_into_place, sync
+from trapd.files import make_folder, sync, write_whole
 from trapd.mqtt.schemas import MOST_SIGNATURES
 from trapd.mqtt.signatures import signed_bytes
 from trapd.notices import Notice
@@ -38,7 +39,7 @@ class OfficeKeys:
     def public(self) -> str:
         """The present key, which is made at first use."""
         if not self.all_public():
-            self._write([Ed25519PrivateKey.generate()], replace=False)
+            self._write_first(Ed25519PrivateKey.generate())
         return self.all_public()[0]
 
     def all_public(self) -> list[str]:
@@ -46,8 +47,15 @@ class OfficeKeys:
         return [key.public_key().public_bytes_raw().hex() for key in self._read()]
 
     def replace(self) -> str:
-        self._write([Ed25519PrivateKey.generate(), *self._read()], replace=True)
+        write_whole(self.file, _pem([Ed25519PrivateKey.generate(), *self._read()]), private=True)
         return self.public()
+
+    def restore(self, text: bytes) -> None:
+        """Take in a backup of the file. A key that has replaced the backup's stays first."""
+        saved, present = _keys_in(text), self._read()
+        if saved and _pem(saved[:1]) not in _pem(present):
+            others = [key for key in present if _pem([key]) not in _pem(saved)]
+            write_whole(self.file, _pem([*saved, *others]), private=True)
 
     def sign(self, text: str) -> list[str]:
         signatures = [key.sign(signed_bytes(text)) for key in self._read()[:MOST_SIGNATURES]]
@@ -61,34 +69,33 @@ class OfficeKeys:
         except OSError as error:
             raise TrapError(Notice("key_unreadable", cause=cause_of(error))) from None
         if text != self._text or not self._keys:
-            try:
-                found = [
-                    serialization.load_pem_private_key(pem, None) for pem in _PEM.findall(text)
-                ]
-            except (ValueError, UnsupportedAlgorithm):
-                found = []
-            keys = [key for key in found if isinstance(key, Ed25519PrivateKey)]
+            keys = _keys_in(text)
             if not keys:
                 raise TrapError(Notice("key_damaged", file=self.file))
             self._text, self._keys = text, keys
         return self._keys
 
-    def _write(self, keys: list[Ed25519PrivateKey], replace: bool) -> None:
+    def _write_first(self, key: Ed25519PrivateKey) -> None:
+        """A link, unlike a rename, cannot replace a key that another process has just made."""
         make_folder(self.file.parent)
-        pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
-        descriptor, name = tempfile.mkstemp(dir=self.file.parent, prefix=".key-")  # mode 600
-        part = Path(name)
-        try:
-            with open(descriptor, "wb") as file:
-                for key in keys:
-                    file.write(key.private_bytes(pem, form, serialization.NoEncryption()))
-            if replace:
-                move_into_place(part, self.file)
-            else:
-                sync(part)
-                os.link(part, self.file)
-                sync(self.file.parent)
-        except FileExistsError:
-            pass  # another process has just made the first key
-        finally:
-            part.unlink(missing_ok=True)
+        with tempfile.NamedTemporaryFile(dir=self.file.parent, prefix=".key-") as part:  # mode 600
+            part.write(_pem([key]))
+            part.flush()
+            sync(Path(part.name))
+            with suppress(FileExistsError):
+                os.link(part.name, self.file)
+        sync(self.file.parent)
+
+
+def _keys_in(text: bytes) -> list[Ed25519PrivateKey]:
+    """None at all if one is damaged."""
+    try:
+        found = [serialization.load_pem_private_key(pem, None) for pem in _PEM.findall(text)]
+    except (ValueError, UnsupportedAlgorithm):
+        return []
+    return [key for key in found if isinstance(key, Ed25519PrivateKey)]
+
+
+def _pem(keys: list[Ed25519PrivateKey]) -> bytes:
+    pem, form = serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8
+    return b"".join(key.private_bytes(pem, form, serialization.NoEncryption()) for key in keys)

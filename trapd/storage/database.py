@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import URL, Engine, create_engine, event
 
-from trapd.files import make_folder, move_into_place
+from trapd.files import make_folder, replacing
 
 DATABASE = "trap.sqlite"
 # The default is 2 MB for each connection, and the kernel caches the file anyway.
@@ -61,21 +61,23 @@ def compact(path: Path) -> None:
         connection.execute("VACUUM")
 
 
-def copy_database(source: Path, target: Path) -> None:
-    """A consistent copy, even while the source is being written."""
+def copy_database(source: Path, target: Path, checked: bool = False) -> None:
+    """It is as private as the source. If it is `checked`, a damaged copy replaces nothing."""
     make_folder(target.parent)
-    part = target.with_name(f".{target.name}.part")
-    part.unlink(missing_ok=True)
-    try:
-        with (
-            closing(sqlite3.connect(source, timeout=30)) as live,
-            closing(sqlite3.connect(part)) as copy,
-        ):
-            copy.execute("PRAGMA journal_mode=OFF")
-            copy.execute(_SMALL_CACHE)
-            live.execute(_SMALL_CACHE)
-            live.backup(copy)
-            copy.execute("PRAGMA journal_mode=DELETE")  # the copy is one file, whatever the source
-        move_into_place(part, target)
-    finally:
-        part.unlink(missing_ok=True)
+    with replacing(target, private=not source.stat().st_mode & 0o077) as part:
+        copy_into(source, part)
+        if checked and not is_sound(part):
+            raise sqlite3.DatabaseError("database disk image is malformed")
+
+
+def copy_into(source: Path, empty: Path) -> None:
+    """A consistent copy, even while the source is being written."""
+    with (
+        closing(sqlite3.connect(source, timeout=30)) as live,
+        closing(sqlite3.connect(empty)) as copy,
+    ):
+        copy.execute("PRAGMA journal_mode=OFF")
+        copy.execute(_SMALL_CACHE)
+        live.execute(_SMALL_CACHE)
+        live.backup(copy)
+        copy.execute("PRAGMA journal_mode=DELETE")  # the copy is one file, whatever the source

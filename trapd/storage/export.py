@@ -13,11 +13,11 @@ from zoneinfo import ZoneInfo
 
 from sqlalchemy import select
 
-from trapd.files import move_into_place
+from trapd.files import replacing
 from trapd.records import Reading
 from trapd.species import counts_of
 from trapd.storage import tables
-from trapd.storage.database import compact, copy_database
+from trapd.storage.database import copy_database
 from trapd.storage.history import NEWEST_READINGS, History
 
 Row = dict[str, Any]
@@ -116,11 +116,11 @@ def write_sqlite(
     The `secret` tables are left empty.
     """
     names, marks = ", ".join(f'"{column}"' for column in columns), ", ".join("?" * len(columns))
-    with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-        part = Path(folder) / "export.sqlite"
+    with replacing(path) as part, tempfile.TemporaryDirectory(dir=part.parent) as folder:
+        draft = Path(folder) / "export.sqlite"
         if whole:
-            copy_database(whole, part)
-        with closing(sqlite3.connect(part)) as connection, connection:
+            copy_database(whole, draft, checked=True)
+        with closing(sqlite3.connect(draft)) as connection:
             tables = connection.execute("SELECT name FROM sqlite_master WHERE type = 'table'")
             for table in {name for (name,) in tables}.intersection(secret):
                 connection.execute(f"DELETE FROM {table}")
@@ -130,9 +130,9 @@ def write_sqlite(
             connection.execute(f"CREATE TABLE catches ({names})")
             values = ([_flat(row[column]) for column in columns] for row in rows)
             connection.executemany(f"INSERT INTO catches VALUES ({marks})", values)
-        if secret:
-            compact(part)  # free pages may hold what was deleted before
-        move_into_place(part, path)
+            connection.commit()
+            # This leaves out free pages, which may hold what was deleted.
+            connection.execute("VACUUM INTO ?", [str(part.absolute())])
 
 
 def _flat(value: Any) -> Any:

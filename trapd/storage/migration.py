@@ -1,5 +1,6 @@
 """Brings a database to the present format in one transaction, so that a kill loses nothing."""
 
+import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -7,11 +8,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sqlalchemy import Connection, Engine, MetaData, Table, inspect, select, text
+from sqlalchemy.exc import DBAPIError
 from sqlalchemy.schema import CreateColumn
 
 from trapd.errors import TrapError
 from trapd.storage import format_0001
-from trapd.storage.database import compact, copy_database, file_of, sqlite_engine
+from trapd.storage.database import compact, copy_database, copy_into, file_of, sqlite_engine
 from trapd.storage.format_0001 import OldTables
 from trapd.storage.tables import CATCHES, SHARED, TRAP
 
@@ -89,7 +91,7 @@ def readable(engine: Engine, schema: Schema) -> Iterator[Engine | None]:
         copy = sqlite_engine(path)
         try:
             if file:
-                copy_database(file, path)
+                _copy_from_sqlite(file, path)
                 migrate(copy, schema)
             else:
                 _copy_from_postgres(engine, copy, schema)
@@ -154,6 +156,13 @@ def _stored_columns(connection: Connection) -> dict[str, set[str]]:
 def _drop_catches(connection: Connection) -> None:
     kind = "TABLE" if _is_an_export(connection) else "VIEW"
     connection.exec_driver_sql(f"DROP {kind} IF EXISTS catches")
+
+
+def _copy_from_sqlite(file: Path, copy: Path) -> None:
+    try:
+        copy_into(file, copy)
+    except sqlite3.Error as error:
+        raise DBAPIError(None, None, error) from None
 
 
 def _copy_from_postgres(engine: Engine, copy: Engine, schema: Schema) -> None:

@@ -1,6 +1,5 @@
 """An export as an Excel workbook, with dates as dates and text as text."""
 
-import io
 from collections.abc import Iterable, Sequence
 from datetime import date
 from pathlib import Path
@@ -12,7 +11,7 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
-from trapd.files import write_whole
+from trapd.files import make_folder, replacing
 
 _SHEET_ROWS = 1_048_575  # Excel's limit, less the header
 _DAYS = ("date", "monday")
@@ -26,9 +25,9 @@ def write_xlsx(rows: Iterable[dict[str, Any]], columns: Sequence[str], path: Pat
         if n and n % _SHEET_ROWS == 0:
             sheet = _new_sheet(book, columns)
         sheet.append([_cell(sheet, column, row[column]) for column in columns])
-    file = io.BytesIO()
-    book.save(file)
-    write_whole(path, file.getvalue())
+    make_folder(path.parent)
+    with replacing(path) as part:
+        book.save(part)
 
 
 def _new_sheet(book: Workbook, columns: Sequence[str]) -> Any:

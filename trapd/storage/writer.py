@@ -64,7 +64,7 @@ class Writer(Reader):
 
     def back_up(self) -> None:
         with self.writing:
-            copy_database(self.path, self.backup)
+            copy_database(self.path, self.backup, checked=True)
 
     def current_state(self) -> State:
         return self.state
