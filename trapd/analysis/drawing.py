@@ -5,6 +5,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from trapd.files import replacing
+
 INK = "#1b1b1b"
 _HALO = 'stroke="#fff" stroke-width="3" paint-order="stroke"'
 _OUTLINE = f'stroke="{INK}" stroke-width="0.8"'
@@ -114,4 +116,5 @@ def save(chart: Chart, path: Path) -> None:
         if isinstance(s, Text):
             side = {"start": "left", "middle": "center", "end": "right"}[s.anchor]
             axes.text(s.x, s.y, s.text, style, size=s.size, ha=side, parse_math=False)
-    figure.savefig(path, dpi=200, bbox_inches="tight")
+    with replacing(path) as part:
+        figure.savefig(part, format=path.suffix[1:].lower(), dpi=200, bbox_inches="tight")

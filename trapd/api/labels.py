@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, get_args
@@ -12,6 +11,7 @@ import yaml
 from trapd.api.photos import PathLike
 from trapd.api.results import Result
 from trapd.errors import UsageError
+from trapd.files import copy_whole, write_whole
 from trapd.species import NOT_A_MOTH
 from trapd.vision.labels import LISTS
 from trapd.vision.voc_writer import write_voc
@@ -61,18 +61,17 @@ def _yolo(photos: Named, root: Path) -> None:
     classes: list[str] = []
     for name, photo, result in photos:
         _copy(photo, root, name)
-        (root / "labels").mkdir(exist_ok=True)
         if _add_classes(classes, result):
             described = {"train": "images", "val": "images", "names": dict(enumerate(classes))}
-            (root / "data.yaml").write_text(yaml.safe_dump(described, allow_unicode=True), "utf-8")
-            (root / "labels" / "classes.txt").write_text("\n".join([*classes, ""]), "utf-8")
+            write_whole(root / "data.yaml", yaml.safe_dump(described, allow_unicode=True).encode())
+            write_whole(root / "labels" / "classes.txt", "\n".join([*classes, ""]).encode())
         (width, height), lines = result.size, []
         for moth in result.moths:
             x1, y1, x2, y2 = moth.box
             centre = (x1 + x2) / 2 / width, (y1 + y2) / 2 / height
             shares = (f"{share:.6f}" for share in (*centre, (x2 - x1) / width, (y2 - y1) / height))
             lines.append(f"{classes.index(moth.species)} {' '.join(shares)}\n")
-        (root / "labels" / f"{name}.txt").write_text("".join(lines))
+        write_whole(root / "labels" / f"{name}.txt", "".join(lines).encode())
 
 
 def _coco(photos: Named, root: Path) -> None:
@@ -100,7 +99,7 @@ def _coco(photos: Named, root: Path) -> None:
         categories = [{"id": n, "name": name} for n, name in enumerate(classes, 1)]
         document = {"info": {}, "images": images, "annotations": boxes, "categories": categories}
         if images:
-            (root / "annotations.json").write_text(json.dumps(document))
+            write_whole(root / "annotations.json", json.dumps(document).encode())
 
 
 def _add_classes(classes: list[str], result: Result) -> bool:
@@ -111,5 +110,4 @@ def _add_classes(classes: list[str], result: Result) -> bool:
 
 
 def _copy(photo: Path, root: Path, name: str) -> Path:
-    (root / "images").mkdir(parents=True, exist_ok=True)
-    return shutil.copyfile(photo, root / "images" / f"{name}{photo.suffix}")
+    return copy_whole(photo, root / "images" / f"{name}{photo.suffix}")

@@ -8,6 +8,7 @@ import typer
 from trapd.cli.terminal import plain, warn
 from trapd.config import config_path, load_config
 from trapd.errors import UsageError
+from trapd.files import write_whole
 
 
 def report(
@@ -29,5 +30,5 @@ def report(
     if not output.parent.is_dir() or output.is_dir():
         raise UsageError(f"--output: {output} must be a file in a folder that exists")
     warn("Testing each part of the trap. This can take a few minutes.")
-    output.write_bytes(report_archive(config_file, config))
+    write_whole(output, report_archive(config_file, config))
     print(f"Wrote {plain(output)} ({output.stat().st_size / 1e6:.1f} MB). It has no passwords.")

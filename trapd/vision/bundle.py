@@ -11,6 +11,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, ValidationError
 
 from trapd.config.documents import Section, explain
 from trapd.errors import TrapError, words_of
+from trapd.files import write_whole
 from trapd.notices import Notice
 
 FORMAT = 3
@@ -176,5 +177,5 @@ def seal(folder: Path, manifest: Manifest) -> Bundle:
     files = sorted(file for suffix in _SUFFIXES for file in folder.glob(f"*.{suffix}"))
     digests = {file.name: hashlib.sha256(file.read_bytes()).hexdigest() for file in files}
     sealed = manifest.model_copy(update={"sha256": digests})
-    (folder / "model.json").write_text(sealed.model_dump_json(indent=2) + "\n", "utf-8")
+    write_whole(folder / "model.json", f"{sealed.model_dump_json(indent=2)}\n".encode())
     return open_bundle(folder)

@@ -1,9 +1,10 @@
 """Writes a photo and its boxes into a Pascal VOC set."""
 
-import shutil
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from xml.etree import ElementTree
+
+from trapd.files import copy_whole, write_whole
 
 
 def write_voc(
@@ -15,9 +16,7 @@ def write_voc(
     rows: Iterable[tuple[Sequence[float], str, bool]],
 ) -> None:
     """A row is a box, its label, and whether it is difficult. `width_mm` is our own element."""
-    for folder in ("JPEGImages", "Annotations"):
-        (root / folder).mkdir(parents=True, exist_ok=True)
-    shutil.copyfile(photo, root / "JPEGImages" / f"{name}{photo.suffix}")
+    copy_whole(photo, root / "JPEGImages" / f"{name}{photo.suffix}")
     tree = ElementTree.Element("annotation")
     _fill(tree, filename=f"{name}{photo.suffix}")
     extent = ElementTree.SubElement(tree, "size")
@@ -28,7 +27,7 @@ def write_voc(
         x1, y1, x2, y2 = (round(float(value)) for value in box)
         _fill(ElementTree.SubElement(entry, "bndbox"), xmin=x1, ymin=y1, xmax=x2, ymax=y2)
     ElementTree.indent(tree)
-    ElementTree.ElementTree(tree).write(root / "Annotations" / f"{name}.xml", "utf-8")
+    write_whole(root / "Annotations" / f"{name}.xml", ElementTree.tostring(tree, "utf-8"))
 
 
 def _fill(parent: ElementTree.Element, **values: object) -> None:
