@@ -702,6 +702,27 @@ key_unreadable:
 key_damaged:
   en: "key: {file} is damaged; restore it from your backup"
   zh: "密钥：{file} 已损坏，请从备份恢复"
+database_damaged:
+  en: "the database is damaged"
+  zh: "数据库已损坏"
+store_damaged:
+  en: "the store is damaged; stop the office, and restore its last backup"
+  zh: "数据库已损坏，请停止办公室程序，并恢复最近的备份"
+store_empty:
+  en: "the store is empty, or is not an office's; check `--store`, or restore a backup"
+  zh: "数据库是空的，或不是办公室的数据库，请检查 `--store`，或恢复备份"
+store_not_copied:
+  en: "the store could not be copied ({cause}), so nothing was replaced; check the disk's free space"
+  zh: "无法复制数据库（{cause}），原有文件未被替换，请检查磁盘的剩余空间"
+backup_failed:
+  en: "The office's daily backup failed: {cause}. The earlier backups are kept."
+  zh: "办公室的每日备份失败：{cause}。以前的备份仍然保留。"
+backup_no_room:
+  en: "it needs {mb} MB in {folder}; free some space, or give another `--backup-folder`"
+  zh: "{folder} 需要 {mb} MB 空间，请清理磁盘，或用 `--backup-folder` 另选文件夹"
+backup_only_one:
+  en: "Only the newest backup is kept: it takes {mb} MB of the {most} MB allowed. Raise `--backups-mb`."
+  zh: "目前只保留最新的一份备份：它占用 {mb} MB，而上限是 {most} MB。请调高 `--backups-mb`。"
 setting_threshold:
   en: "Threshold for {species}"
   zh: "{species}预警阈值"

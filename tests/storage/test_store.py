@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
+from rigs.disks import zero_a_page
 from trapd.control import commands
 from trapd.control.runtime import open_runtime
 from trapd.errors import TrapError, UsageError
 from trapd.storage.outbox import waiting
-from trapd.storage.store import Store
+from trapd.storage.store import STORAGE_ERRORS, Store
 from trapd.tasks import review
 
 DAMAGE = {
@@ -116,3 +117,15 @@ def test_a_full_disk_is_reported_and_relieved_of_old_photos(site, monkeypatch):
         assert (site.pulses(), runtime.status()["health"][-1]["kind"]) == (3, "disk")
         monkeypatch.setattr("trapd.storage.photos.free_mb", lambda _: -0.001 * oldest.exists())
         assert commands.capture_now(runtime)["swept"]
+
+
+def test_a_damaged_database_does_not_replace_its_backup(bench):
+    bench.catch(3)
+    store = bench.trap.store
+    before = store.backup.read_bytes()
+    zero_a_page(store.path, "counts")
+    with pytest.raises(STORAGE_ERRORS):
+        store.back_up()
+    assert store.backup.read_bytes() == before
+    store.mend()
+    assert store.last_reading().counts["armyworm"] == 3

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from trapd.cli.queueing import opened, reading
 from trapd.cli.terminal import AsJson, Store, new_app, print_json, show, table
 
 if TYPE_CHECKING:
@@ -70,10 +71,9 @@ def remove(name: str, store: Store = "fleet.sqlite") -> None:
 def list_accounts(store: Store = "fleet.sqlite", as_json: AsJson = False) -> None:
     """List the accounts and their roles."""
     from trapd.office.accounts import all_accounts
-    from trapd.office.database import Fleet, fleet_engine
 
-    with fleet_engine(store, must_exist=True) as engine:
-        found = all_accounts(Fleet(engine))
+    with reading(store) as fleet:
+        found = all_accounts(fleet)
     if as_json:
         for one in found:
             print_json(one._asdict())
@@ -92,9 +92,9 @@ def _changing(
     store: str, what: str, detail: str, makes_store: bool = False
 ) -> Iterator["Connection"]:
     from trapd.office.audit import record_change, system_user
-    from trapd.office.database import Fleet, fleet_engine
 
-    with fleet_engine(store, not makes_store) as engine, Fleet(engine).writing() as connection:
+    with opened(store, must_exist=not makes_store) as fleet, fleet.writing() as connection:
+        fleet.make_private()
         yield connection
         record_change(connection, system_user(), what, datetime.now(timezone.utc), detail=detail)
     print(f"{what}: {detail}")

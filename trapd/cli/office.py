@@ -11,11 +11,11 @@ from typing import Annotated, Any
 import typer
 
 from trapd.cli import accounts, notify, office_backup, requests, rollout, watch
-from trapd.cli.queueing import opened
+from trapd.cli.queueing import opened_alone
 from trapd.cli.terminal import Store, new_app, warn
 from trapd.config import Mqtt
 from trapd.errors import UsageError
-from trapd.office.settings import PICTURES_MB, PORT, Settings
+from trapd.office.settings import BACKUPS_MB, PICTURES_MB, PORT, Settings
 
 office = new_app(about="Run a county's traps from the office.")
 office.add_typer(accounts.account, name="account")
@@ -49,6 +49,12 @@ def serve(
     pictures_mb: Annotated[
         int, typer.Option(min=5, help="The room for each trap's pictures. The oldest make way.")
     ] = PICTURES_MB,
+    backup_folder: Annotated[
+        Path | None, typer.Option(help="Where the daily backups go. Default: beside the store.")
+    ] = None,
+    backups_mb: Annotated[
+        int, typer.Option(min=0, help="The room for the daily backups. With 0, none is made.")
+    ] = BACKUPS_MB,
     ca_file: watch.CaFile = None,
     session: watch.Session = None,
     simulated: watch.Simulated = False,
@@ -69,6 +75,8 @@ def serve(
         tiles=tiles,
         tiles_credit=tiles_credit,
         pictures_mb=pictures_mb,
+        backup_folder=backup_folder,
+        backups_mb=backups_mb,
         simulated=simulated,
         open_meteo=open_meteo,
     )
@@ -91,7 +99,7 @@ def demo(port: Port = PORT, traps: Annotated[int, typer.Option(min=1, max=12)] =
     with tempfile.TemporaryDirectory(prefix="trapd-demo-") as name, local_broker(Path(name)) as url:
         store = f"{name}/fleet.sqlite"
         with running_traps(PLACES[:traps], Path(name), url, new_office(store)):
-            settings = Settings(store, port=port, simulated=True)
+            settings = Settings(store, port=port, simulated=True, backups_mb=0)
             run_office(settings, watch.broker_of(url, None), None, announce)
 
 
@@ -103,7 +111,7 @@ def run_office(
     from trapd.office import serve as serving
 
     stopping = threading.Event()
-    with opened(settings.store, must_exist=False) as fleet:
+    with opened_alone(settings.store, stopping) as fleet:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
         session = session or watch.session_of(fleet, None)

@@ -1,18 +1,25 @@
 """office backup and office restore."""
 
-import os
-from datetime import datetime
 from pathlib import Path
+from typing import Annotated
 
+import typer
+
+from trapd.cli.queueing import now
 from trapd.cli.terminal import Store, plain
 
 
-def backup(file: Path, store: Store = "fleet.sqlite") -> None:
-    """Copy the store to a file, even while the office runs. The private key is not in it."""
+def backup(
+    file: Path,
+    store: Store = "fleet.sqlite",
+    with_keys: Annotated[
+        bool, typer.Option("--with-keys", help="Write a ZIP file of all that a new machine needs.")
+    ] = False,
+) -> None:
+    """Copy the store to a file, even while the office runs. Keys are left out unless you ask."""
     from trapd.office.backup import back_up
 
-    os.umask(0o077)  # it has the accounts
-    back_up(store, file)
+    back_up(store, file, with_keys)
     print(plain(f"The backup is {file}"))
 
 
@@ -20,6 +27,7 @@ def restore(file: Path, store: Store = "fleet.sqlite") -> None:
     """Put a backup in the store's place. Stop the office first."""
     from trapd.office import backup
 
-    os.umask(0o077)
-    kept = backup.restore(store, file, datetime.now())
-    print(plain("Restored." + f" The store that it replaced is {kept}" * bool(kept)))
+    kept, notes = backup.restore(store, file, now().astimezone())
+    for note in notes:
+        print(plain(note))
+    print(plain(f"Restored. The store that it replaced is {kept}" if kept else "Restored."))

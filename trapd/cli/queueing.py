@@ -1,7 +1,8 @@
 """What the office's commands share: the store, the choice of traps, and why a request may wait."""
 
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime, timezone
 from typing import TYPE_CHECKING, Annotated
 
@@ -19,9 +20,29 @@ All = Annotated[bool, typer.Option("--all", help="Every trap that the office has
 
 @contextmanager
 def opened(store: str, must_exist: bool = True) -> Iterator["Fleet"]:
+    """For a command that changes the store. An older one is migrated."""
     from trapd.office.database import Fleet, fleet_engine
 
     with fleet_engine(store, must_exist) as engine:
+        yield Fleet(engine)
+
+
+def reading(store: str, must_exist: bool = True) -> AbstractContextManager["Fleet"]:
+    """For a command that only reads. The store is neither created nor migrated."""
+    from trapd.office.database import reading_office
+
+    return reading_office(store, must_exist)
+
+
+@contextmanager
+def opened_alone(
+    store: str, stopping: threading.Event, trap: str | None = None
+) -> Iterator["Fleet"]:
+    """For a command that takes messages into the store. A second one is refused."""
+    from trapd.office.database import Fleet, fleet_engine
+    from trapd.office.lock import only_office
+
+    with fleet_engine(store, must_exist=False) as engine, only_office(engine, stopping, trap):
         yield Fleet(engine)
 
 

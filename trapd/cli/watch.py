@@ -4,6 +4,7 @@ import hashlib
 import os
 import signal
 import socket
+import threading
 from collections import deque
 from contextlib import ExitStack
 from datetime import datetime, timezone
@@ -15,6 +16,7 @@ import typer
 from pydantic import ValidationError
 
 from trapd.analysis.periods import periods
+from trapd.cli.queueing import opened_alone
 from trapd.cli.terminal import AsJson, plain, print_json, table, warn
 from trapd.config import TRAP_ID, Mqtt
 from trapd.config.documents import explain
@@ -43,7 +45,6 @@ def watch(
     as_json: AsJson = False,
 ) -> None:
     """Follow one trap or all. A password may be given in $TRAPD_BROKER_PASSWORD."""
-    from trapd.office.database import Fleet, fleet_engine
     from trapd.office.open_alerts import OpenAlertsPart
     from trapd.office.subscriber import Subscriber
     from trapd.office.watch import Watcher
@@ -52,15 +53,17 @@ def watch(
     if trap and not TRAP_ID.fullmatch(trap):
         raise UsageError("--trap must be one trap's id")
     with ExitStack() as held:
-        fleet = Fleet(held.enter_context(fleet_engine(store, must_exist=False))) if store else None
+        stopping = threading.Event()
+        fleet = held.enter_context(opened_alone(store, stopping, trap)) if store else None
         subscriber = Subscriber(fleet, simulated, only=trap)
         on_event, parts = _print_event if as_json else _print_line, []
         if os.isatty(1) and not as_json:
             parts = [OpenAlertsPart(subscriber.fleet)]
             on_event = _live_table(subscriber.traps, parts[0], held)
         watcher = Watcher(mqtt, subscriber, session or session_of(fleet, trap), on_event, parts)
+        watcher.stopping = stopping
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: watcher.stopping.set())
+            signal.signal(number, lambda *_: stopping.set())
         watcher.run()
 
 

@@ -15,6 +15,8 @@ from trapd.office.database import Fleet
 from trapd.office.tables import accounts, cookie_keys, logins
 
 WRITER = "writer"
+# How the record of changes words them. Each one's detail begins with the account's name.
+ACCOUNT_CHANGES = ("Added an account", "Changed a password", "Changed a role", "Removed an account")
 _NAME = re.compile(r"[\w.@-]{1,64}")
 _PASSWORD_LENGTHS = range(8, 201)
 _LOGIN_LASTS = timedelta(days=30)
@@ -94,6 +96,7 @@ def log_out(fleet: Fleet, token: str) -> None:
 
 def cookie_key(fleet: Fleet) -> str:
     """It is stored, so that a restart logs nobody out and spoils no open form."""
+    fleet.make_private()
     with fleet.writing() as connection:
         if (key := connection.scalar(select(cookie_keys))) is None:
             key = secrets.token_hex(32)

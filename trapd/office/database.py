@@ -1,18 +1,17 @@
 """An office's store, in SQLite or PostgreSQL."""
 
+import sqlite3
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
 from sqlalchemy import (
-    URL,
     Connection,
     Engine,
     StaticPool,
     bindparam,
     create_engine,
-    make_url,
     select,
     update,
 )
@@ -20,10 +19,12 @@ from sqlalchemy.exc import ArgumentError, DBAPIError
 
 from trapd.errors import TrapError, UsageError
 from trapd.office.batch import Batch
+from trapd.office.files import NOT_A_STORE, beside_store, make_private, store_url
 from trapd.office.format_0001 import convert_office
 from trapd.office.messages import Status
 from trapd.office.sequences import Entry
-from trapd.office.tables import IMPORTED_ID, OFFICE, latest_readings, statuses, traps
+from trapd.office.tables import IMPORTED_ID, OFFICE, accounts, latest_readings, statuses, traps
+from trapd.office.unreadable import drop_old_unreadable
 from trapd.records import Alert, Reading
 from trapd.storage.columns import Row
 from trapd.storage.database import file_of, sqlite_engine
@@ -51,10 +52,10 @@ _RAISED = select(*alerts.c["id", "revision"]).where(
 )
 _RAISED = _RAISED.order_by(alerts.c.at.desc(), alerts.c.id)
 _REVIEW = select(latest_readings).where(latest_readings.c.trap == _trap)
-
-
-def store_url(location: str) -> URL:
-    return make_url(location if "://" in location else f"sqlite:///{location}")
+_WAIT_FOR_OTHER_WRITERS = (
+    "SET LOCAL lock_timeout = '30s'",
+    "SELECT pg_advisory_xact_lock(hashtext(current_schema() || ' trapd writing'))",
+)
 
 
 @contextmanager
@@ -74,13 +75,15 @@ def fleet_engine(location: str, must_exist: bool) -> Iterator[Engine]:
         else:
             raise ValueError
     except (ArgumentError, ValueError):
-        raise UsageError("store: give a file, or a URL such as postgresql://user@host/db") from None
+        raise UsageError(NOT_A_STORE) from None
     except ImportError:
         raise UsageError("store: PostgreSQL needs trapd's `postgres` extra; install it") from None
     try:
         yield engine
     except DBAPIError as error:
         raise TrapError(store_problem(error)) from None
+    except sqlite3.Error as error:
+        raise TrapError(f"store: {error}") from None
     finally:
         engine.dispose()
 
@@ -98,18 +101,62 @@ def reading_fleet(location: str) -> Iterator[History | None]:
             yield kind(current, file_of(engine)) if current else None
 
 
-class Fleet(History):
-    """Without an engine it is kept in memory."""
+@contextmanager
+def reading_office(location: str, must_exist: bool = True) -> Iterator["Fleet"]:
+    """For a command that only reads. It creates no store, and reads an older one through a copy."""
+    with fleet_engine(location, must_exist) as engine:
+        file = file_of(engine)
+        if file and not file.exists():
+            yield Fleet()
+            return
+        _refuse_a_traps(engine)
+        with readable(engine, OFFICE_SCHEMA) as current:
+            yield Fleet(current, as_it_is=True) if current else Fleet()
 
-    def __init__(self, engine: Engine | None = None) -> None:
+
+def _refuse_a_traps(engine: Engine) -> None:
+    if is_a_traps(engine):
+        raise UsageError("store: this is a trap's own database; give the fleet another")
+
+
+def _start_file(file: Path) -> None:
+    """A blank store in the place of a lost one would in time push out every good backup."""
+    backups = beside_store(str(file), "backups")
+    if found := sorted(backups.glob("*.zip")):
+        raise UsageError(
+            f"store: {file} is missing or empty. Run `trapctl office restore {found[-1]}`, "
+            f"or move {backups} away to start a new office"
+        )
+    if file.parent.is_dir():
+        file.touch(0o600)
+        make_private(file)
+
+
+class Fleet(History):
+    """It creates or migrates the store, unless it takes it `as_it_is`.
+
+    Without an engine it is kept in memory.
+    """
+
+    def __init__(self, engine: Engine | None = None, as_it_is: bool = False) -> None:
         file = file_of(engine) if engine else None
         any_thread = {"check_same_thread": False}
         engine = engine or create_engine("sqlite://", poolclass=StaticPool, connect_args=any_thread)
         super().__init__(engine, file)
         self._writer = engine.execution_options(writes=True)
-        if is_a_traps(self.engine):
-            raise UsageError("store: this is a trap's own database; give the fleet another")
-        migrate(self.engine, OFFICE_SCHEMA, lambda old: Path(f"{self.file}.format-{old}"))
+        if as_it_is:
+            return
+        if file and not (file.exists() and file.stat().st_size):
+            _start_file(file)
+        _refuse_a_traps(engine)
+        migrate(engine, OFFICE_SCHEMA, lambda old: Path(f"{file}.format-{old}"))
+        if file and self.rows(select(accounts.c.name).limit(1)):
+            make_private(file)
+
+    def make_private(self) -> None:
+        """Before a secret goes in. Only its owner can then read a SQLite store."""
+        if self.file:
+            make_private(self.file)
 
     def share(self) -> None:
         """Let pages read a SQLite file while messages are stored. The file keeps this mode."""
@@ -117,9 +164,14 @@ class Fleet(History):
             with closing(self.engine.raw_connection()) as connection:
                 connection.cursor().execute("PRAGMA journal_mode = WAL")
 
-    def writing(self) -> AbstractContextManager[Connection]:
-        """A transaction. In SQLite it waits for other writers first, so it may read, then write."""
-        return self._writer.begin()
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """A transaction. It waits for other writers first, so it may read, then write."""
+        with self._writer.begin() as connection:
+            if connection.dialect.name == "postgresql":
+                for statement in _WAIT_FOR_OTHER_WRITERS:
+                    connection.exec_driver_sql(statement)
+            yield connection
 
     def holds_simulated(self) -> bool | None:
         """None while it has neither readings nor alerts."""
@@ -177,3 +229,5 @@ class Fleet(History):
         """In one transaction."""
         with self.writing() as connection:
             batch.write(connection)
+            if batch.unreadable:
+                drop_old_unreadable(connection, {row["topic"] for row in batch.unreadable})

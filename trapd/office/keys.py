@@ -34,7 +34,7 @@ class OfficeKeys:
 
     @classmethod
     def of_store(cls, location: str) -> "OfficeKeys":
-        return cls(Path(os.environ.get("TRAPD_KEY_FILE") or beside_store(location, "key")))
+        return cls(beside_store(location, "key"))
 
     def public(self) -> str:
         """The present key, which is made at first use."""

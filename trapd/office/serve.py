@@ -1,6 +1,7 @@
 """`office serve`: the subscriber, its parts and the dashboard in one process."""
 
 import gc
+import logging
 import threading
 from collections.abc import Callable
 
@@ -8,6 +9,7 @@ from flask import Flask
 
 from trapd.config import Mqtt
 from trapd.hardware.memory import share_one_heap
+from trapd.office.daily_backup import DailyBackup
 from trapd.office.dashboard.app import create_app, serve_dashboard
 from trapd.office.database import Fleet
 from trapd.office.desk.part import DeskPart
@@ -26,6 +28,7 @@ from trapd.office.weather.messages import StationsPart
 from trapd.office.weather.open_meteo import OpenMeteo, OpenMeteoPart
 from trapd.ui.language import translations
 
+log = logging.getLogger(__name__)
 _CHORE_SECONDS = 3
 
 
@@ -54,13 +57,25 @@ def serve(
     watcher = Watcher(mqtt, subscriber, session, on_event, parts_of(fleet, settings))
     watcher.stopping = stopping
     app = create_app(fleet, settings, link_problem=lambda: watcher.problem)
+    backups = DailyBackup(fleet, settings, bool(subscriber.simulated))
+    app.add_template_global(lambda: backups.problem, "backup_problem")
     gc.freeze()  # or each full collection would go through every library, and hold up a page
     with serve_dashboard(app, settings) as address:
         on_event({"event": "notice", "text": f"The dashboard is at {address}"})
         threading.Thread(
             target=_do_chores, args=(watcher.office, app, stopping), daemon=True
         ).start()
+        threading.Thread(target=_back_up_daily, args=(backups, stopping), daemon=True).start()
         watcher.run()
+
+
+def _back_up_daily(backups: DailyBackup, stopping: threading.Event) -> None:
+    """It has a thread of its own, or messages to people would wait for it."""
+    while not stopping.wait(_CHORE_SECONDS):
+        try:
+            backups.chore(utc_now())
+        except Exception:
+            log.exception("office: the daily backup failed, and will try again")
 
 
 def _do_chores(office: Office, app: Flask, stopping: threading.Event) -> None:

@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import dataclass
+from pathlib import Path
 
 from trapd.errors import UsageError
 
 PORT = 8090
 PICTURES_MB = 100
+BACKUPS_MB = 10_000
 _TILES = re.compile(r"(https?://[\w.-]+(?::\d+)?)(?=.*{x})(?=.*{y})(?=.*{z})/\S*", re.ASCII)
 
 
@@ -23,6 +25,8 @@ class Settings:
     tiles: str | None = None
     tiles_credit: str = ""
     pictures_mb: int = PICTURES_MB
+    backup_folder: Path | None = None
+    backups_mb: int = BACKUPS_MB
 
     def __post_init__(self) -> None:
         if self.tiles and not self.tile_origin:

@@ -362,4 +362,7 @@ unreadable_messages = Table(
     required("payload", LargeBinary),
     Column("reason", Text),
     Column("received_at", Utc),
+    # With these, the oldest are found without reading any payload.
+    Index(None, "received_at", "digest"),
+    Index(None, "topic", "received_at", "digest"),
 )

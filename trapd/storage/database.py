@@ -8,6 +8,7 @@ from typing import Any
 from sqlalchemy import URL, Engine, create_engine, event
 
 from trapd.files import make_folder, replacing
+from trapd.notices import Notice
 
 DATABASE = "trap.sqlite"
 # The default is 2 MB for each connection, and the kernel caches the file anyway.
@@ -67,7 +68,7 @@ def copy_database(source: Path, target: Path, checked: bool = False) -> None:
     with replacing(target, private=not source.stat().st_mode & 0o077) as part:
         copy_into(source, part)
         if checked and not is_sound(part):
-            raise sqlite3.DatabaseError("database disk image is malformed")
+            raise sqlite3.DatabaseError(Notice("database_damaged"))
 
 
 def copy_into(source: Path, empty: Path) -> None:

@@ -1,6 +1,8 @@
 """An export as an Excel workbook, with dates as dates and text as text."""
 
+import io
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -20,14 +22,22 @@ _WIDTHS = {"reading_id": 38, "from": 26, "to": 26, "flags": 34, "model": 24, "tr
 
 def write_xlsx(rows: Iterable[dict[str, Any]], columns: Sequence[str], path: Path) -> None:
     book = Workbook(write_only=True)
-    sheet = _new_sheet(book, columns)
-    for n, row in enumerate(rows):
-        if n and n % _SHEET_ROWS == 0:
-            sheet = _new_sheet(book, columns)
-        sheet.append([_cell(sheet, column, row[column]) for column in columns])
     make_folder(path.parent)
     with replacing(path) as part:
-        book.save(part)
+        sheet = _new_sheet(book, columns)
+        try:
+            for n, row in enumerate(rows):
+                if n and n % _SHEET_ROWS == 0:
+                    sheet.close()
+                    sheet = _new_sheet(book, columns)
+                sheet.append([_cell(sheet, column, row[column]) for column in columns])
+        except Exception:
+            with suppress(Exception):  # a sheet that is left open prints a traceback at exit
+                sheet.close()
+            raise
+        file = io.BytesIO()
+        book.save(file)
+        part.write_bytes(file.getvalue())
 
 
 def _new_sheet(book: Workbook, columns: Sequence[str]) -> Any:

@@ -5,6 +5,7 @@ from datetime import date
 from typing import Any
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import select
 
 from trapd.analysis.chart import value_text
@@ -18,7 +19,7 @@ from trapd.office.imports.flights import imported_flights
 from trapd.office.imports.places import degrees
 from trapd.office.open_alerts import PestAlert, pest_alerts
 from trapd.office.tables import latest_readings, statuses
-from trapd.office.traps import Trap, set_trap
+from trapd.office.traps import Trap, find_trap, set_trap
 from trapd.office.visits import visits
 from trapd.species import colour_of, count_keys
 from trapd.ui.language import gettext as _
@@ -27,6 +28,9 @@ from trapd.ui.language import language
 pages = Blueprint("traps", __name__, url_prefix="/traps")
 _TRAPS, _READINGS, _ALERTS, _CHARTED_ALERTS = 50, 15, 5, 300
 _LONGEST_NAME = 80
+_SHOWN = TypeAdapter(Trap)
+# The parts of the form. Each is saved whole or not at all.
+_EDITED = (("name",), ("latitude", "longitude"), ("retired",))
 
 
 @pages.get("")
@@ -95,20 +99,43 @@ def trap_page(trap_id: str) -> Any:
 
 @pages.post("/<trap_id>")
 def describe(trap_id: str) -> Any:
-    trap = known_traps().get(trap_id) or abort(404)
-    new = _described(trap)
-    if new != trap:
-        place = f"{new.latitude}, {new.longitude}" if new.has_place else "–"
-        with fleet().writing() as connection:
-            set_trap(connection, trap.id, **dict(zip(Trap._fields[1:], new[1:], strict=True)))
-            if new.retired and not trap.retired:
-                changed(connection, "Retired a trap", trap.id)
-            elif trap.retired and not new.retired:
-                changed(connection, "Put a trap back in use", trap.id)
-            if new._replace(retired=trap.retired) != trap:
-                changed(connection, "Set a name and place", trap.id, f"{new.title}; {place}")
+    """Saves only what the person changed, since the page may be older than the store."""
+    with fleet().writing() as connection:
+        trap = find_trap(connection, trap_id) or abort(404)
+        edits = _edits(trap)
+        set_trap(connection, trap.id, **edits)
+        new = trap._replace(**edits)
+        if new.retired and not trap.retired:
+            changed(connection, "Retired a trap", trap.id)
+        elif trap.retired and not new.retired:
+            changed(connection, "Put a trap back in use", trap.id)
+        if new._replace(retired=trap.retired) != trap:
+            place = f"{new.latitude}, {new.longitude}" if new.has_place else "–"
+            changed(connection, "Set a name and place", trap.id, f"{new.title}; {place}")
     flash(_("Saved."), "good")
     return redirect(url_for(".trap_page", trap_id=trap.id), 303)
+
+
+def _edits(stored: Trap) -> dict[str, Any]:
+    """The columns in which the form differs from the trap that its page showed."""
+    stale = _(
+        "This was changed after you opened the page, so nothing was saved. Open the page again."
+    )
+    try:
+        shown = _SHOWN.validate_json(request.form["shown"]) if "shown" in request.form else stored
+    except ValidationError:
+        abort(409, stale)
+    typed = _described(shown)
+    if not shown.has_place and not typed.has_place:  # a page shows no half of a place
+        typed = typed._replace(latitude=shown.latitude, longitude=shown.longitude)
+    edits: dict[str, Any] = {}
+    for names in _EDITED:
+        was, wanted, present = ({n: getattr(t, n) for n in names} for t in (shown, typed, stored))
+        if wanted != was:
+            if present not in (was, wanted):
+                abort(409, stale)
+            edits |= wanted
+    return edits
 
 
 def _described(trap: Trap) -> Trap:
