@@ -1,7 +1,6 @@
 """import: bring hand counts into an office's store."""
 
 import gc
-from contextlib import nullcontext
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from trapd.cli.forecast import OrderOfDates
+from trapd.cli.queueing import opened, reading
 from trapd.cli.terminal import AsJson, pairs_of, plain, print_json, show, table, warn
 from trapd.errors import UsageError
 from trapd.species import display_name
@@ -39,7 +39,6 @@ def import_counts(
 ) -> None:
     """Add hand counts to an office's store, or take an import back."""
     from trapd.office.audit import system_user
-    from trapd.office.database import Fleet, fleet_engine
     from trapd.office.imports.columns import Choices
     from trapd.office.imports.store import add_import, preview, take_back
     from trapd.office.sheets import read_file
@@ -48,12 +47,12 @@ def import_counts(
         raise UsageError("import: give one of a file, --list and --undo NUMBER")
     now = datetime.now(timezone.utc)
     if file is None:
-        with fleet_engine(store, must_exist=True) as engine:
+        with (opened if undo else reading)(store) as fleet:
             if undo:
-                gone = take_back(Fleet(engine), undo, system_user(), now)
+                gone = take_back(fleet, undo, system_user(), now)
                 print(f"Import {undo} is taken back: {gone} readings are removed.")
             else:
-                _list(Fleet(engine), as_json)
+                _list(fleet, as_json)
         return
     choices = Choices(
         [(role.lower(), header) for role, header in pairs_of(column, "--column takes ROLE=HEADER")],
@@ -64,14 +63,11 @@ def import_counts(
     )
     gc.disable()  # searching millions of cells for cycles would take a third of the time
     sheets = read_file(file, choices.knows)
-    makes_no_store = dry_run and "://" not in store and not Path(store).exists()
-    with nullcontext() if makes_no_store else fleet_engine(store, must_exist=False) as opened:
+    with (reading if dry_run else opened)(store, must_exist=False) as fleet:
         if dry_run:
-            report = preview(Fleet(opened), sheets, choices, now)
+            report = preview(fleet, sheets, choices, now)
         else:
-            report = add_import(
-                Fleet(opened), plain(file.name), sheets, choices, system_user(), now
-            )
+            report = add_import(fleet, plain(file.name), sheets, choices, system_user(), now)
     if as_json:
         print_json(_as_json(report))
     else:
