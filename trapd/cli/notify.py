@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from trapd.cli.queueing import now, opened
+from trapd.cli.queueing import now, opened, reading
 from trapd.cli.terminal import AsJson, Store, new_app, plain, print_json, show, table, warn
 from trapd.config import TRAP_ID
 from trapd.errors import TrapError, UsageError
@@ -88,7 +88,7 @@ def list_(store: Store = "fleet.sqlite", as_json: AsJson = False) -> None:
     """List the recipients, and what waits for each. No URL is shown."""
     from trapd.office.notifications.sending import backlogs
 
-    with opened(store) as fleet:
+    with reading(store) as fleet:
         waiting = backlogs(fleet)
     lines: list[dict[str, Any]] = []
     for one in _recipients(store):

@@ -10,6 +10,7 @@ from trapd.cli.queueing import (
     chosen_traps,
     now,
     opened,
+    reading,
     so_many_traps,
     warn_of_unreachable,
 )
@@ -30,9 +31,12 @@ def key(
     from trapd.office.dispatcher import send_new_key
     from trapd.office.keys import OfficeKeys
 
+    keys = OfficeKeys.of_store(store)
+    before = keys.all_public()
+    if before and not replace:
+        print(before[0])
+        return
     with opened(store, must_exist=replace) as fleet:
-        keys = OfficeKeys.of_store(store)
-        before = keys.all_public()
         if replace and not before:
             raise UsageError(f"--replace: there is no key in {keys.file}")
         if replace:
@@ -76,7 +80,7 @@ def requests(
 
     if state not in (None, *STATES):
         raise UsageError(f"--state: give one of {', '.join(STATES)}")
-    with opened(store) as fleet:
+    with reading(store) as fleet:
         with fleet.writing() as connection:
             expire_requests(connection, now())
         with fleet.engine.connect() as connection:

@@ -15,6 +15,7 @@ from trapd.cli.queueing import (
     chosen_traps,
     now,
     opened,
+    reading,
     so_many_traps,
     warn_of_unreachable,
 )
@@ -89,7 +90,7 @@ def send_lesson(
 @lesson.command()
 def save(name: Name, file: Path, store: Store = "fleet.sqlite") -> None:
     """Save a lesson as one ZIP file, for another office or for `trapctl teach`."""
-    with _library(store) as library:
+    with _library(store, only_reads=True) as library:
         write_whole(file, library.path(library.named("lesson", name).sha256).read_bytes())
     print(plain(f"Saved {file}."))
 
@@ -137,7 +138,7 @@ def _add_shared_commands(group: typer.Typer, kind: "Kind") -> None:
 
     @group.command("list", help=f"List each {kind}, and how it stands on each trap.")
     def list_(store: Store = "fleet.sqlite", as_json: AsJson = False) -> None:
-        with _library(store) as library:
+        with _library(store, only_reads=True) as library:
             _list(library, kind, as_json)
 
     @group.command(help=f"Delete a {kind} from the office. Traps that have it keep it.")
@@ -204,8 +205,8 @@ def _list(library: "Library", kind: "Kind", as_json: bool) -> None:
 
 
 @contextlib.contextmanager
-def _library(store: str) -> Iterator["Library"]:
+def _library(store: str, only_reads: bool = False) -> Iterator["Library"]:
     from trapd.office.rollout.library import Library
 
-    with opened(store) as fleet:
+    with (reading if only_reads else opened)(store) as fleet:
         yield Library(fleet, store)

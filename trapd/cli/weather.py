@@ -9,7 +9,7 @@ import typer
 
 from trapd.analysis.degree_day_models import shipped_models
 from trapd.cli.forecast import OrderOfDates
-from trapd.cli.queueing import now, opened
+from trapd.cli.queueing import now, opened, reading
 from trapd.cli.terminal import Store, new_app, plain, show, table
 from trapd.config.values import local_zone_name, zone_name
 from trapd.errors import TrapError, UsageError
@@ -98,7 +98,7 @@ def fetch(store: Store = "fleet.sqlite") -> None:
 @weather.command("list")
 def list_stations(store: Store = "fleet.sqlite") -> None:
     """Show each station, and the days that it has."""
-    with opened(store) as fleet:
+    with reading(store) as fleet:
         held = days_held(fleet)
         rows = [
             (s.name, s.topic or s.kind, s.latitude, s.longitude, *held.get(s.name, (0, None, None)))
@@ -125,7 +125,7 @@ def models(
 ) -> None:
     """Choose a species' degree-day model for the office, and show the choices."""
     chosen = parse_choices(choices or ())
-    with opened(store) as fleet:
+    with (opened if chosen else reading)(store) as fleet:
         with fleet.writing() as connection:
             for species, choice in chosen.items():
                 save_choice(connection, species, choice)
