@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 
+from trapd.files import write_whole
 from trapd.species import ENOUGH_EXAMPLES, MOST_SPECIES, TARGETS
 from trapd.vision.bundle import (
     DETECTOR,
@@ -68,7 +69,7 @@ def export_bundle(
     networks |= {IDENTIFIER: naming.network} if naming else {}
     write_networks(folder, networks, _tiles(photos, recipe) if photos and is_centres else [])
     if naming:
-        (folder / EXAMPLES).write_bytes(naming.examples.to_bytes())
+        write_whole(folder / EXAMPLES, naming.examples.to_bytes())
     shared = recipe.model_dump(include={*Geometry.model_fields, "suppression"})
     threshold = _WORTH_A_LOOK if naming else 0.4
     manifest = Manifest(
@@ -85,7 +86,7 @@ def export_bundle(
         network=recipe.network.model_dump(exclude_defaults=True),
         learned_from=tuple(learned_from),
     )
-    (folder / TRIAL).write_bytes(make_trial(seal(folder, manifest)))
+    write_whole(folder / TRIAL, make_trial(seal(folder, manifest)))
     return seal(folder, manifest)
 
 
@@ -165,6 +166,6 @@ def make_bundle(
     bundle = tuned(bundle, data.tune, least)
     report = scored(bundle, data.val, run, start) if data.val else None
     bundle = seal(folder, bundle.manifest.model_copy(update={"accuracy": report or {}}))
-    (folder / "README.md").write_text(reports.card(bundle, report), "utf-8")
+    write_whole(folder / "README.md", reports.card(bundle, report).encode())
     plots.save_losses(state["losses"], run / "loss.png")
     return bundle, report

@@ -10,6 +10,7 @@ import typer
 from trapd.cli.terminal import AsJson, new_app, plain, print_json, run, show, table, warn
 from trapd.config import DEFAULT_WIDTH_MM, WIDTHS_MM
 from trapd.errors import TrapError, UsageError
+from trapd.files import write_whole
 from trapd.species import display_name
 from trapd.vision.bundle import Bundle, open_bundle
 from trapnet.data.sets import LabelledSet, folds_of, leaving_out, read_set, read_traps, traps_named
@@ -319,7 +320,7 @@ def leave_one_out(
     found = read_traps(sets, width_mm)
     folds, baited = folds_of(found, together or ()), traps_named(found, pheromone)
     report = scoring.leave_one_out(Traps(found, folds, sets, chosen, out, pretrained))
-    (out / "report.json").write_text(json.dumps(report, indent=2) + "\n", "utf-8")
+    write_whole(out / "report.json", f"{json.dumps(report, indent=2)}\n".encode())
     show(table(scoring.COLUMNS, scoring.rows_of(report, baited)))
     print(plain(f"Every figure is in {out / 'report.json'}"))
 

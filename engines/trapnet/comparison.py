@@ -23,6 +23,7 @@ from trapnet.data.samples import Samples
 from trapnet.data.sets import LabelledSet
 from trapnet.evaluation import scored
 from trapnet.networks.backbones import PRETRAINED, NoWeightsError, timm_model
+from trapnet.plots import save_png
 from trapnet.recipe import Recipe, Stage
 from trapnet.reports import ANY_MOTH, markdown
 from trapnet.runs import CHECKPOINT, digest_of, load_detector
@@ -154,7 +155,7 @@ class Comparison:
     def save(self) -> None:
         parts = [f"{self.budget}\n", markdown(COLUMNS, self.rows())]
         parts += [markdown(CLAIM_COLUMNS, self.claim_rows())] if self.gains else []
-        (self.out / "comparison.md").write_text("\n".join(parts), "utf-8")
+        write_whole(self.out / "comparison.md", "\n".join(parts).encode())
         figure = Figure((7, 4.5), layout="constrained")
         axes = figure.subplots()
         for name, runs in self.systems.items():
@@ -163,7 +164,7 @@ class Comparison:
         axes.set(xlabel="Latency of one tile, ms", ylabel="AP at IoU 0.5, %", xlim=(0, None))
         axes.set_title(str(self.budget), fontsize=9)
         axes.legend()
-        figure.savefig(self.out / "comparison.png", dpi=130)
+        save_png(figure, self.out / "comparison.png")
 
 
 def _spread(values: Sequence[float], shape: str) -> str:

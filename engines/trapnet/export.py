@@ -14,6 +14,7 @@ from onnx.external_data_helper import set_external_data
 from torch import nn
 
 from trapd.errors import TrapError
+from trapd.files import write_whole
 from trapd.vision.bundle import COMMON_WEIGHTS, WEIGHTS, for_cpu
 from trapd.vision.runtimes import Network, as_input
 from trapd.vision.runtimes.onnx import onnx_network
@@ -82,9 +83,9 @@ def write_networks(
         elif tiles:
             twins[for_cpu(name)] = with_8_bit_convolutions(model, tiles)
         for file, twin in twins.items():
-            (folder / file).write_bytes(twin.SerializeToString())
+            write_whole(folder / file, twin.SerializeToString())
     for name, parts in files.items():
-        (folder / name).write_bytes(b"".join(parts))
+        write_whole(folder / name, b"".join(parts))
 
 
 def read_network(path: Path) -> onnx.ModelProto:

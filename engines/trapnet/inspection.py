@@ -7,6 +7,7 @@ from typing import Any
 import cv2
 import numpy as np
 
+from trapd.files import write_whole
 from trapd.species import is_moth
 from trapd.vision.boxes import sizes
 from trapd.vision.crops import crop
@@ -51,4 +52,4 @@ def save_contact_sheet(data: LabelledSet, path: Path) -> None:
             sheet[top : top + _SIDE, left : left + _SIDE] = crop(
                 photo.pixels, box * photo.scale, _SIDE, 1.2
             )
-    path.write_bytes(cv2.imencode(".jpg", sheet[..., ::-1])[1].tobytes())
+    write_whole(path, cv2.imencode(".jpg", sheet[..., ::-1])[1].tobytes())

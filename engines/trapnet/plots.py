@@ -7,6 +7,7 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
+from trapd.files import replacing, write_whole
 from trapd.species import colour_of, display_name
 from trapnet.reports import ANY_MOTH, percent
 from trapnet.scoring import Curve
@@ -14,7 +15,7 @@ from trapnet.scoring import Curve
 
 def save_report(report: Mapping[str, Any], curves: Mapping[str, Curve], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "report.json").write_text(json.dumps(report, indent=2) + "\n", "utf-8")
+    write_whole(folder / "report.json", f"{json.dumps(report, indent=2)}\n".encode())
     figure = Figure((6, 5), layout="constrained")
     axes = figure.subplots()
     for key, figures in report["species"].items():
@@ -25,8 +26,8 @@ def save_report(report: Mapping[str, Any], curves: Mapping[str, Curve], folder: 
             axes.plot(points.recall, points.precision, color=colour, label=label)
     axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.02), ylim=(0, 1.02))
     axes.legend(loc="lower left")
-    figure.savefig(folder / "precision-recall.png", dpi=130)
-    _confusion(report["confusion"]).savefig(folder / "confusion.png", dpi=130)
+    save_png(figure, folder / "precision-recall.png")
+    save_png(_confusion(report["confusion"]), folder / "confusion.png")
 
 
 def _confusion(confusion: Mapping[str, Mapping[str, int]]) -> Figure:
@@ -51,4 +52,9 @@ def save_losses(losses: Sequence[float], path: Path) -> None:
     axes = figure.subplots()
     axes.plot(range(1, len(losses) + 1), losses, marker=".")
     axes.set(xlabel="Epoch", ylabel="Training loss")
-    figure.savefig(path, dpi=130)
+    save_png(figure, path)
+
+
+def save_png(figure: Figure, path: Path) -> None:
+    with replacing(path) as part:
+        figure.savefig(part, format="png", dpi=130)
