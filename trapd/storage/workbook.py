@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
 from openpyxl.styles import Font
 from openpyxl.utils import get_column_letter
 
-from trapd.files import write_whole
+from trapd.files import make_folder, replacing
 
 _SHEET_ROWS = 1_048_575  # Excel's limit, less the header
 _DAYS = ("date", "monday")
@@ -21,14 +22,22 @@ _WIDTHS = {"reading_id": 38, "from": 26, "to": 26, "flags": 34, "model": 24, "tr
 
 def write_xlsx(rows: Iterable[dict[str, Any]], columns: Sequence[str], path: Path) -> None:
     book = Workbook(write_only=True)
-    sheet = _new_sheet(book, columns)
-    for n, row in enumerate(rows):
-        if n and n % _SHEET_ROWS == 0:
-            sheet = _new_sheet(book, columns)
-        sheet.append([_cell(sheet, column, row[column]) for column in columns])
-    file = io.BytesIO()
-    book.save(file)
-    write_whole(path, file.getvalue())
+    make_folder(path.parent)
+    with replacing(path) as part:
+        sheet = _new_sheet(book, columns)
+        try:
+            for n, row in enumerate(rows):
+                if n and n % _SHEET_ROWS == 0:
+                    sheet.close()
+                    sheet = _new_sheet(book, columns)
+                sheet.append([_cell(sheet, column, row[column]) for column in columns])
+        except Exception:
+            with suppress(Exception):  # a sheet that is left open prints a traceback at exit
+                sheet.close()
+            raise
+        file = io.BytesIO()
+        book.save(file)
+        part.write_bytes(file.getvalue())
 
 
 def _new_sheet(book: Workbook, columns: Sequence[str]) -> Any:
