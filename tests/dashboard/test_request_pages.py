@@ -53,11 +53,11 @@ def test_a_form_with_one_wrong_value_sends_nothing(pair, dashboard, wrong):
 def test_a_hand_count_from_the_office_reaches_the_trap_s_accuracy_card(pair, dashboard, bench):
     def hear_status():
         found = status_of(pair.trap.config, pair.trap.store, pair.trap.state, pair.trap.now())
-        dashboard.hear("status", json.loads(status_message(found, "asleep").payload))
+        dashboard.hear("status", json.loads(status_message(found, "asleep").payload) | real)
         return words(dashboard.get("/traps/bench"))
 
-    reading = bench.catch(8)
-    dashboard.hear("catch", *bench.published("catch"))
+    reading, real = bench.catch(8), {"simulated": False}
+    dashboard.hear("catch", bench.published("catch")[0] | real)
     assert "Accuracy not reported" in words(dashboard.get("/traps/bench"))
     assert "accuracy is unknown" in hear_status()
     for form, code in (({}, 422), ({"count-yeti": "3"}, 422), ({"count-armyworm": "10"}, 303)):

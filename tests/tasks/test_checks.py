@@ -82,7 +82,7 @@ def test_checks_that_find_more_moths_raise_the_upper_bound():
     low = [
         Check(capture_id=str(n), sequence=n, model={"a": 30}, person={"a": 50}) for n in range(3)
     ]
-    lower, upper = checked_bounds(30, low)
+    lower, upper = checked_bounds(30, (25, 35), low)
     assert (lower, upper >= 50) == (30, True)
     assert accuracy_of(low).needs_more
 

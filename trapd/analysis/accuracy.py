@@ -9,7 +9,7 @@ from trapd.species import UNIDENTIFIED, in_order, total_of
 _NEWEST = 10  # older checks are of a model that had been taught less
 _ENOUGH_CHECKS, _ENOUGH_MOTHS, _GOOD_ERROR = 3, 30, 0.1
 _NINE_IN_TEN = 1.645  # standard deviations
-_USUAL_ERROR = 0.7  # in units of `_scale`. It weighs as much as one check
+_USUAL_ERROR = 0.5  # in units of `_scale`. It weighs as much as one check
 
 
 def _finished(checks: Sequence[Check]) -> list[Check]:
@@ -63,31 +63,33 @@ def _scale(moths: float) -> float:
     return math.sqrt(1 + moths + (moths / 5) ** 2)
 
 
-def checked_bounds(count: int, checks: Sequence[Check]) -> tuple[int, int] | None:
-    """Where the checks put the truth, nine times in ten. None if they cannot tell."""
+def checked_bounds(count: int, bounds: tuple[int, int], checks: Sequence[Check]) -> tuple[int, int]:
+    """The model's `bounds`, cut to where the checks put the truth nine times in ten.
+
+    A bound that the checks expect the truth to pass moves out instead.
+    """
     pairs = [pair for pair in _pairs(_finished(checks)) if any(pair)]
     if len(pairs) < _ENOUGH_CHECKS or count > 2 * max(counted for counted, _ in pairs):
-        return None
+        return bounds
     errors = [(found - counted) / _scale(counted) for counted, found in pairs]
     bias = sum(errors) / (len(errors) + 1)
     squares = _USUAL_ERROR**2 + sum((error - bias) ** 2 for error in errors)
     reach = _NINE_IN_TEN * math.sqrt(squares / len(errors))
-    lower, upper = (round(count + _scale(count) * (bias + side)) for side in (-reach, reach))
+    least, likely, most = (round(count + _scale(count) * (bias + n)) for n in (-reach, 0, reach))
+    lower = least if likely < bounds[0] else max(least, bounds[0])
+    upper = most if likely > bounds[1] else min(most, bounds[1])
     return max(0, min(lower, count)), max(upper, count)
 
 
 def with_checked_bounds(count: Count, checks: Sequence[Check]) -> Count:
-    """The site's own checks take the place of the shipped bounds.
-
-    The buried moths stay out of the lower bound, and the doubtful finds in the upper.
-    """
-    total = total_of(count.moths)
-    bounds = checked_bounds(total, checks)
-    if bounds is None or not total:
+    """The buried moths stay out of the lower bound, and the doubtful finds in the upper."""
+    total, doubtful = total_of(count.moths), len(count.doubtful)
+    own = sum(moth.sure for moth in count.moths), total + doubtful + count.hidden
+    lower, upper = checked_bounds(total, own, checks) if total else own
+    if (lower, upper) == own:
         return count
-    strongest = sorted(count.moths, key=lambda moth: -moth.score)[: bounds[0]]
-    sure = {moth.id for moth in strongest}
+    sure = {moth.id for moth in sorted(count.moths, key=lambda moth: -moth.score)[:lower]}
     return count.but(
         moths=tuple(moth.but(sure=moth.id in sure) for moth in count.moths),
-        hidden=max(0, bounds[1] - total - len(count.doubtful)),
+        hidden=max(0, upper - total - doubtful),
     )

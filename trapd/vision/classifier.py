@@ -12,6 +12,7 @@ _LENGTH_WEIGHT = 1.0
 _DECAY = 0.0005
 _SHIFT = 0.25
 _TAUGHT_THRESHOLD = 0.45
+_UNTAUGHT_ODDS = 0.6  # each further class that a site has taught makes all the others less likely
 _SITE_WEIGHT = 4
 _STEPS = 150
 _UNKNOWN = ""  # the class of the shipped moths of other species
@@ -31,6 +32,8 @@ class Layer:
         Below `threshold` it gets none. Nor does it get the name of a species of another size.
         """
         chances = _softmax(_features(embeddings, lengths_mm) @ self.weights)
+        chances[:, ~np.isin(self.classes, self.taught)] *= _UNTAUGHT_ODDS ** len(self.taught[1:])
+        chances /= chances.sum(1, keepdims=True)
         names, certainty = np.array(self.classes, object)[chances.argmax(1)], chances.max(1)
         unlike = np.full(len(names), set[str](), object)
         for n, name in enumerate(names):

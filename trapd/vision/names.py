@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trapd.species import NOT_A_MOTH, UNIDENTIFIED, fits_size
+from trapd.species import ENOUGH_EXAMPLES, NOT_A_MOTH, UNIDENTIFIED, fits_size
 from trapd.vision.examples import Examples
 
-_ALIKE = 0.5  # most moths of one species on one camera have an example that is more alike
+_ALIKE = 0.45  # few moths are more like one of another species, even on the same camera
 
 
 class Names(NamedTuple):
@@ -32,14 +32,16 @@ def with_lure(
 ) -> Names:
     """Each moth of a fitting size gets the lure's name, unless the site has taught otherwise.
 
-    That is where its nearest example has another name, and is much like it.
+    That is where its nearest example has another name. If the site has hardly taught the lure's
+    species, any example is the nearest, so it must be all the more like the moth.
     """
     lured = np.array([fits_size(lure, length) for length in lengths_mm], bool)
     unlike = names.unlike.copy()
     moths = site[site.labels != NOT_A_MOTH] if site else None
     if moths and embeddings.size:
         alike = np.einsum("md,evd->mev", embeddings, moths.views, optimize=True).max(2)
-        taught_otherwise = (moths.labels[alike.argmax(1)] != lure) & (alike.max(1) > _ALIKE)
+        least = _ALIKE / 2 if (moths.labels == lure).sum() >= ENOUGH_EXAMPLES else _ALIKE
+        taught_otherwise = (moths.labels[alike.argmax(1)] != lure) & (alike.max(1) > least)
         lured &= ~taught_otherwise
         for n in np.flatnonzero(taught_otherwise):
             unlike[n] = {*unlike[n], lure}

@@ -4,7 +4,7 @@ A change is kept only if it makes fewer mistakes on those photos, each left out 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ _ALIKE_IN_SIZE = 0.5  # in the logarithm of the length
 _SUREST = 6  # no logit is beyond a person's word
 _MOST_FINDS = 800
 # Shifts of the threshold's logit. Leaving the usual one by 1 must save so many mistakes.
-_SHIFTS, _USUAL_SHIFT, _SHIFT_COST = np.arange(-3, 2.1, 0.25), -0.25, 15
+_SHIFTS, _USUAL_SHIFT, _SHIFT_COST = np.arange(-3, 2.1, 0.25), -0.5, 15
 _SHIPPED_BURIED = 5  # the shipped heap scale weighs as much as so many checked buried moths
 
 
@@ -91,7 +91,7 @@ def fit_site(photos: Sequence[CheckedPhoto], threshold: float, fitted: Calibrati
         shift = 0
     counted = [own >= shift for own in margins]
     heaps = _heap_scale(photos, counted, threshold, fitted)
-    return SiteFit(**vars(site) | {"shift": shift, "heaps": heaps})
+    return replace(site, shift=shift, heaps=heaps)
 
 
 def _margins(scores: np.ndarray, threshold: float) -> np.ndarray:

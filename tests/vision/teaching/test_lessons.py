@@ -39,6 +39,9 @@ def test_a_sent_lesson_is_taken_back_from_among_later_ones(tmp_path):
     for _ in range(2):
         lessons.add({"a.jpg": "bollworm", "b.jpg": "bollworm"}, sent="one")
     lessons.set_review("photo", {"c.jpg": "armyworm"})
-    assert (len(lessons.all()), list(lessons.labels(but_review="photo"))) == (3, ["a.jpg", "b.jpg"])
+    assert (len(lessons.all()), list(lessons.labels(but_reviews=["photo"]))) == (
+        3,
+        ["a.jpg", "b.jpg"],
+    )
     lessons.take_back("one")
     assert lessons.labels() == {"a.jpg": "armyworm", "c.jpg": "armyworm"}
