@@ -18,13 +18,13 @@ from trapd.analysis.forecast import Forecast, Settings, Window, forecast
 from trapd.analysis.periods import Period
 from trapd.analysis.places import nearest
 from trapd.analysis.temperatures import Temperatures
-from trapd.office.weather.files import read_weather
+from trapd.office.sheets.weather import read_weather
 
 STATIONS = {"albany": (42.75, -73.80), "buffalo": (42.94, -78.73), "rochester": (43.12, -77.68)}
 SPECIES, MODEL = "corn_borer", "ostrinia_nubilalis"
 LEAST_MOTHS, LAST_WEATHER_YEAR, COVERAGE = 20, 2018, 0.8
 PULLS, LAGS, SPREADS = (0, 0.15, 0.3, 0.45), (0, 0.02, 0.04), (0.08, 0.1, 0.12, 0.14, 0.16, 0.2)
-read_station = cache(read_weather)
+read_station = cache(lambda path: read_weather(path).days)
 
 
 @dataclass(frozen=True, eq=False)

@@ -142,11 +142,20 @@ open_meteo_credit:
 
 # Weather files and stations
 weather_columns:
-  en: "{file}: it needs the columns date, tmax_c and tmin_c (or tmax_f and tmin_f), once each, but has: {found}"
-  zh: "{file}：需要 date、tmax_c、tmin_c（或 tmax_f、tmin_f）各一列，实际的列为：{found}"
+  en: "{file}: it needs the columns date, tmax and tmin, once each and in one unit. Choose them (--column tmax=HEADER). It has: {found}"
+  zh: "{file}：需要日期、最高气温、最低气温各一列，且单位相同。请选择这些列（--column tmax=表头）。现有的列：{found}"
 weather_no_unit:
-  en: "{file}: the temperatures have no unit; name their columns tmax_c and tmin_c for °C, or tmax_f and tmin_f for °F"
-  zh: "{file}：气温没有单位；摄氏度请将列命名为 tmax_c 和 tmin_c，华氏度为 tmax_f 和 tmin_f"
+  en: "{file}: the temperatures have no unit, or more than one. Say which it is (--unit c, f, tenths-c or tenths-f)."
+  zh: "{file}：气温没有单位，或单位不止一种。请指定单位（--unit c、f、tenths-c 或 tenths-f）。"
+weather_misread:
+  en: "{problem}. Lines like this: {lines}. Check the unit (--unit c, f, tenths-c or tenths-f) and the columns."
+  zh: "{problem}。这样的行共 {lines} 行。请检查单位（--unit c、f、tenths-c 或 tenths-f）和各列的含义。"
+weather_stations:
+  en: "{file}: the column {header} names several stations. Save a file for each."
+  zh: "{file}：“{header}”列中有多个气象站。请每站单独存一个文件。"
+weather_other_station:
+  en: "{file} has other temperatures than the station {station} has for the same days. Give the station's name (--name NAME): a new one, or {station} to replace its days."
+  zh: "{file} 的气温与气象站 {station} 同日的气温不同。请填写气象站名称（--name 名称）：填新名称则新建，填 {station} 则替换其数据。"
 weather_no_days:
   en: "{file}: no day has both its highest and its lowest temperature"
   zh: "{file}：没有一天同时有最高和最低气温"
@@ -159,6 +168,12 @@ weather_row_too_long:
 weather_day_twice:
   en: "{day} is given twice, with other temperatures; keep one station and one row a day"
   zh: "{day} 出现两次且气温不同；请只保留一个站点，每天一行"
+weather_zeros:
+  en: "both temperatures are 0, which stations write when they did not measure"
+  zh: "最高和最低气温都是 0，这通常表示缺测"
+weather_spike:
+  en: "{day} is over {degrees} °C away from the days before and after it"
+  zh: "{day} 与前后两天相差超过 {degrees} °C"
 not_air_temperature:
   en: "{degrees:g} {unit} cannot be the air's temperature; check the value and its unit"
   zh: "{degrees:g} {unit} 不可能是气温，请检查数值和单位"
@@ -930,14 +945,17 @@ table_unreadable:
   en: "{file} cannot be read as a table. Save it as CSV or XLSX, with no password."
   zh: "{file} 无法作为表格读取。请另存为 CSV 或 XLSX，不要设密码。"
 table_too_large:
-  en: "{file} is too large. The limits are {megabytes} MB, {rows} rows and {columns} columns. Split it."
-  zh: "{file} 太大。上限为 {megabytes} MB、{rows} 行、{columns} 列。请拆分后再试。"
+  en: "{file} is too large. The limits are {megabytes} MB, {rows} rows, {columns} columns and {cells} cells. Split it."
+  zh: "{file} 太大。上限为 {megabytes} MB、{rows} 行、{columns} 列、{cells} 个单元格。请拆分后再试。"
 table_open_quote:
   en: "{file}, line {line}: a quotation mark is never closed."
   zh: "{file} 第 {line} 行：引号没有闭合。"
 date_order_unclear:
   en: "{file}: the date {value} may be {one} or {other}. Give the order of day, month and year (--date-order dmy, mdy or ymd)."
   zh: "{file}：日期 {value} 可能是 {one}，也可能是 {other}。请指定年、月、日的顺序（--date-order dmy、mdy 或 ymd）。"
+date_order_changed:
+  en: "{file}: its dates are in another order than in the last file with these headers. Give the order (--date-order dmy, mdy or ymd)."
+  zh: "{file}：日期顺序与上一个相同表头的文件不同。请指定顺序（--date-order dmy、mdy 或 ymd）。"
 import_role_unknown:
   en: "--column: there is no role {role}. The roles are {roles}."
   zh: "--column：没有 {role} 这一用途。可用的有：{roles}。"
@@ -953,18 +971,45 @@ import_needs_trap:
 import_needs_species:
   en: "{file}: choose the columns with counts, and the species of each (--species HEADER=KEY, such as count=corn_borer). The columns are: {headers}."
   zh: "{file}：请选择数量所在的列及其虫种（--species 表头=虫种，如 数量=corn_borer）。现有的列：{headers}。"
+import_needs_year:
+  en: "{file}: dates such as {value} have no year. Give the year (--year YEAR)."
+  zh: "{file}：{value} 等日期没有年份。请填写年份（--year 年份）。"
+import_header_in_doubt:
+  en: "{file}: the column {header} may not be a count of moths. Choose its species (--species HEADER=KEY), or leave it out (--species HEADER=)."
+  zh: "{file}：“{header}”列可能不是成虫数量。请选择它的虫种（--species 表头=虫种），或不导入此列（--species 表头=）。"
+import_numbers_in_doubt:
+  en: "{file}: the column {header} may number the traps or only the rows. Choose it as the trap (--column trap=HEADER), or leave it out (--column =HEADER)."
+  zh: "{file}：“{header}”列可能是诱捕器编号，也可能只是行号。请将它选为诱捕器（--column trap=表头），或不导入此列（--column =表头）。"
+import_start_in_doubt:
+  en: "{file}: the column {header} is not before the day of the check. Choose it as the start of the catch (--column start=HEADER), or leave it out (--column =HEADER)."
+  zh: "{file}：“{header}”列的日期不早于调查日期。请将它选为开始日期（--column start=表头），或不导入此列（--column =表头）。"
+import_measure_in_doubt:
+  en: "{file}: its counts do not look like those of the last file with these headers. Say whether they are totals or moths per night (--totals or --rates)."
+  zh: "{file}：数量与上一个相同表头的文件不像是同一种。请指定是总数还是每夜虫量（--totals 或 --rates）。"
+import_too_many_counts:
+  en: "{file} is too large: a table of this shape may have {most} cells of counts. Split it."
+  zh: "{file} 太大：这种表最多可有 {most} 个虫量单元格。请拆分后再试。"
+import_trap_unknown:
+  en: "The office has no trap {trap}."
+  zh: "没有诱捕器 {trap}。"
 import_species_twice:
   en: "{file}: the columns {one} and {other} are the same species. Choose one, or both to add them up (--species HEADER=KEY)."
   zh: "{file}：“{one}”和“{other}”两列是同一虫种。请选择一列；两列都选则相加（--species 表头=虫种）。"
-import_totals_and_rates:
-  en: "{file} has both totals and moths per night. Leave one kind out (--species HEADER=)."
-  zh: "{file} 中既有总数，又有每夜虫量。请去掉其中一类（--species 表头=）。"
 import_unknown:
   en: "There is no import {number}, or it has been taken back already."
   zh: "没有第 {number} 次导入，或它已被撤销。"
+import_corrected_since:
+  en: "Import {later} has corrected readings that import {number} corrected. Take import {later} back first."
+  zh: "第 {later} 次导入又更正了第 {number} 次导入更正过的记录。请先撤销第 {later} 次导入。"
 import_read_as_rates:
   en: "The counts are read as moths per night. If they are totals, say so (--totals)."
   zh: "数量按每夜虫量读取。如果是总数，请另行指定（--totals）。"
+import_read_as_cumulative:
+  en: "Running totals are stored as what each adds to the one before."
+  zh: "累计数按比上一次增加的数量保存。"
+import_meaning_remembered:
+  en: "It is read as the last file with these headers was."
+  zh: "按上一个相同表头的文件的方式读取。"
 import_place_unread:
   en: "The place of {trap} cannot be read, and is left out."
   zh: "{trap} 的经纬度无法读取，已略去。"
@@ -983,6 +1028,9 @@ import_dated_ahead:
 row_names_no_trap:
   en: "it names no trap"
   zh: "没有诱捕器名称"
+row_is_a_total:
+  en: "it is a total of other rows"
+  zh: "这是合计行"
 row_names_no_species:
   en: "it names no species"
   zh: "没有虫种"
@@ -992,6 +1040,9 @@ row_has_no_date:
 row_in_future:
   en: "{day} is more than a year from now"
   zh: "{day} 在一年以后"
+row_past_new_year:
+  en: "it comes after a turn of the year, so write its year"
+  zh: "日期已跨年，请写明年份"
 row_too_long:
   en: "it has more cells than the header"
   zh: "单元格比表头多"
@@ -1008,14 +1059,41 @@ row_nights_impossible:
   en: "“{value}” cannot be a number of nights"
   zh: "“{value}”不可能是夜数"
 row_repeats:
-  en: "it repeats line {first}"
-  zh: "与第 {first} 行重复"
+  en: "it repeats line {first}, and is counted once; say if such rows add up (--repeats add or first)"
+  zh: "与第 {first} 行重复，只计一次；请指定这样的行是否相加（--repeats add 或 first）"
 row_repeats_and_differs:
-  en: "it repeats the trap and date of line {first} with another count; the first is kept"
-  zh: "诱捕器和日期与第 {first} 行重复，但数量不同；保留前者"
+  en: "it repeats the trap and date of line {first} with another count, and only that line goes in; say whether such rows add up, or which to keep (--repeats add, first or last)"
+  zh: "诱捕器和日期与第 {first} 行重复，但数量不同，只导入前者；请指定这样的行是相加，还是保留哪一行（--repeats add、first 或 last）"
 row_differs_from_import:
-  en: "an earlier import has {count} {species} for the nights up to {day}; take that import back to change it"
-  zh: "此前的导入中，截至 {day} 的{species}为 {count} 头；如需更改，请先撤销那次导入"
+  en: "{species} is stored as {old}, and the file has {new}; it can be corrected (--accept LINE or --correct)"
+  zh: "已保存的{species}为 {old}，文件中为 {new}；可以更正（--accept 行号 或 --correct）"
+hand_count:
+  en: "{count} in {nights} nights up to {day}"
+  zh: "{count} 头（{nights} 夜，截至 {day}）"
+row_within_import:
+  en: "{species} is stored as {old}, which covers this day; if this is another check, the stored nights can be shortened (--accept LINE or --correct)"
+  zh: "已保存的{species}为 {old}，已包含这一天；如果这是另一次调查，可以缩短已保存记录的夜数（--accept 行号 或 --correct）"
+row_place_differs:
+  en: "{trap} stands at {old}, and the file has {new}; it can be corrected (--accept LINE or --correct)"
+  zh: "{trap} 的位置为 {old}，文件中为 {new}；可以更正（--accept 行号 或 --correct）"
+row_trap_in_doubt:
+  en: "{name} may be the stored trap {trap}, so all its rows wait; say which trap it is, or that it is new (--same-trap NAME=ID or --same-trap NAME=)"
+  zh: "{name} 可能就是已有的诱捕器 {trap}，它的各行暂不导入；请指定它是哪个诱捕器，或是新诱捕器（--same-trap 名称=编号 或 --same-trap 名称=）"
+row_follows_blank:
+  en: "{species} has an empty cell on {day}, so the nights of this catch are unknown; say whether the trap was emptied on such days (--blanks emptied or unchecked)"
+  zh: "{species}在 {day} 为空白，本次诱捕的夜数无法确定；请指定空白的日期是否清空过诱捕器（--blanks emptied 或 unchecked）"
+row_spike:
+  en: "{count} {species} is far more than at the checks around it; mend it, or say that it is right (--accept LINE)"
+  zh: "{species} {count} 头，远多于前后几次调查；请改正，或确认无误（--accept 行号）"
+row_year_in_doubt:
+  en: "{day} may be a slip for {meant}; mend it, or say that it is right (--accept LINE)"
+  zh: "{day} 可能是 {meant} 的笔误；请改正，或确认无误（--accept 行号）"
+row_total_falls:
+  en: "the running total is below the {before:g} before it; mend it, or say that it began again at 0 (--accept LINE)"
+  zh: "累计数小于此前的 {before:g}；请改正，或确认是从 0 重新累计（--accept 行号）"
+row_follows_fallen_total:
+  en: "the running total before it is in doubt"
+  zh: "上一个累计数有疑问"
 row_counted_by_camera:
   en: "the trap itself has counted {species} for the nights up to {day}"
   zh: "诱捕器已自动统计了截至 {day} 的{species}"

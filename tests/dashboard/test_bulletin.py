@@ -20,10 +20,8 @@ from trapd.office.bulletin.week import latest_week, parse_week, week_of
 from trapd.office.dashboard.app import serve_dashboard
 from trapd.office.database import Fleet
 from trapd.office.forecasts import given_weather
-from trapd.office.imports.columns import Choices
-from trapd.office.imports.store import add_import
 from trapd.office.settings import Settings
-from trapd.office.sheets import read_sheets
+from trapd.office.sheets.imports import add_import
 
 MONDAY, TODAY = date(2025, 7, 7), date(2026, 1, 1)
 SUNDAY = MONDAY + timedelta(6)
@@ -33,7 +31,7 @@ DOCS = Path(__file__).parents[2] / "docs"
 
 def add(fleet, header, rows):
     table = "\n".join([header, *(",".join(map(str, row)) for row in rows)])
-    add_import(fleet, "f", read_sheets(table.encode(), "f", Choices().knows), Choices(), "", FIRST)
+    add_import(fleet, "f", table.encode(), "", FIRST)
 
 
 def county(fleet):

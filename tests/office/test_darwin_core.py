@@ -13,9 +13,7 @@ from rigs.fleet import FIRST, catch
 from trapd.analysis.places import distance_km
 from trapd.office.darwin_core.terms import blurred, location
 from trapd.office.database import Fleet, fleet_engine
-from trapd.office.imports.columns import Choices
-from trapd.office.imports.store import add_import
-from trapd.office.sheets import read_sheets
+from trapd.office.sheets.imports import add_import
 from trapd.office.subscriber import Incoming, Subscriber
 from trapd.office.traps import Trap, set_trap
 
@@ -33,9 +31,7 @@ def store(tmp_path):
     with fleet_engine(str(tmp_path / "fleet.sqlite"), must_exist=False) as engine:
         fleet, sent = Fleet(engine), [json.dumps({"schema": 1} | one).encode() for one in payloads]
         Subscriber(fleet).take([Incoming("traps/east/catch", one) for one in sent], FIRST)
-        add_import(
-            fleet, "f", read_sheets(HAND.encode(), "f", Choices().knows), Choices(), "", FIRST
-        )
+        add_import(fleet, "f", HAND.encode(), "", FIRST)
         with fleet.writing() as connection:
             set_trap(connection, "east", name='=东\t"庄', latitude=36.5, longitude=117.25)
     return tmp_path / "fleet.sqlite"

@@ -3,25 +3,25 @@
 import io
 import json
 from contextlib import nullcontext
-from datetime import date, timedelta
+from datetime import date
 
 import pytest
 from openpyxl import Workbook
-from sqlalchemy import text
 
-from rigs.fleet import FIRST, catch
+from rigs.fleet import catch
 from rigs.postgres import postgres
+from rigs.sheets import NOW, add, catches, problems, traps
 from trapd.errors import UsageError
 from trapd.office.bulletin.week import week_of
 from trapd.office.database import Fleet, fleet_engine
-from trapd.office.imports.columns import Choices
-from trapd.office.imports.store import add_import, list_imports, preview, take_back
-from trapd.office.sheets import read_sheets
+from trapd.office.sheets.catches import Accepted
+from trapd.office.sheets.imports import list_imports, take_back
+from trapd.office.sheets.meanings import Meaning
+from trapd.office.sheets.preview import CountFile, preview
 from trapd.office.subscriber import Incoming, Subscriber
-from trapd.office.traps import Trap, all_traps
+from trapd.office.traps import Trap
 from trapd.tasks.weekly_report import weekly_report
 
-NOW = FIRST + timedelta(30)
 WIDE = "trap,date,corn_borer,armyworm\nA,2024-06-13,3,0\nA,2024-06-20,14,\n"
 CATCHES = [
     ("A", "2024-06-13", "armyworm", 0, 7),
@@ -33,20 +33,6 @@ CATCHES = [
 @pytest.fixture
 def fleet():
     return Fleet()
-
-
-def add(fleet, table, **chosen):
-    choices = Choices(**chosen)
-    sheets = read_sheets(table.encode() if isinstance(table, str) else table, "f", choices.knows)
-    return add_import(fleet, "f", sheets, choices, "me", NOW)
-
-
-def catches(fleet, columns="trap, CAST(date AS TEXT), species, count, nights"):
-    return sorted(map(tuple, fleet.rows(text(f"SELECT {columns} FROM catches"))))
-
-
-def problems(report):
-    return {problem.line.number: problem.text for problem in report.plan.problems}
 
 
 def merged_cells():
@@ -64,11 +50,6 @@ def merged_cells():
     return file.getvalue()
 
 
-def traps(fleet):
-    with fleet.engine.connect() as connection:
-        return all_traps(connection)
-
-
 @pytest.mark.parametrize(
     ("table", "chosen"),
     [
@@ -82,7 +63,10 @@ def traps(fleet):
             "trap,date,corn borer per night,armyworm/night\nA,2024-06-13,0.43,0\nA,2024-06-20,2,\n",
             {},
         ),
-        ("trap,date,corn_borer,armyworm\nA,2024-06-13,0.43,0\nA,2024-06-20,2,\n", {"rates": True}),
+        (
+            "trap,date,corn_borer,armyworm\nA,2024-06-13,0.43,0\nA,2024-06-20,2,\n",
+            {"counts": "rates"},
+        ),
         ("站点,日期,玉米螟,,黏虫\n,,雌,雄,\nA,2024-06-13,1,2,0\nA,2024-06-20,10,4,\n", {}),
         ("站点,日期,诱蛾量(头),\n,,玉米螟,黏虫\nA,2024-06-13,3,0\nA,2024-06-20,14,\n", {}),
         (merged_cells(), {}),
@@ -91,8 +75,8 @@ def traps(fleet):
         (
             "Dorf,Tag,Z,E,CEW\nA,2024-06-13,3,0,1\nA,2024-06-20,14,,1\n",
             {
-                "columns": [("trap", "dorf"), ("date", "Tag")],
-                "species": [("z", "corn_borer"), ("E", "armyworm"), ("CEW", "")],
+                "columns": {"dorf": "trap", "Tag": "date"},
+                "species": {"z": "corn_borer", "E": "armyworm", "CEW": ""},
             },
         ),
     ],
@@ -125,7 +109,7 @@ def test_bad_and_repeated_rows_are_listed_by_line_and_the_rest_goes_in(fleet):
     table = "Counts\n\ntrap,date,ecb\n" + "".join(f"A,2024-{row}\n" for row in rows)
     report = add(fleet, table + "A,2042-08-15,1\nTotal,,40\n")
     causes = {5: "-2", 7: "repeats line 6", 8: "another count", 9: "not a date", 11: "--rates"}
-    causes |= {12: "more cells", 14: "few", 16: "year from now", 17: "no trap"}
+    causes |= {12: "more cells", 14: "few", 16: "year from now", 17: "a total"}
     assert problems(report).keys() == causes.keys()
     assert all(cause in problems(report)[line] for line, cause in causes.items())
     assert report.plan.empty == 1
@@ -149,7 +133,7 @@ def test_nights_come_from_the_row_or_from_the_check_before(fleet, header, rows, 
 
 def test_next_week_s_file_carries_on_from_the_store(fleet):
     add(fleet, WIDE)
-    report = add(fleet, WIDE.replace(",14,", ",15,") + "A,2024-06-25,10,1\n")
+    report = add(fleet, WIDE.replace(",14,", ",15,") + "A,2024-06-25,10,1\n", blanks="emptied")
     assert (report.plan.present, list(problems(report))) == (1, [3])
     add(fleet, "trap,date,corn_borer\na,2024-06-28,6\n")
     found = [(r.nights, r.counts["corn_borer"], r.flags, r.series) for r in fleet.readings()]
@@ -176,10 +160,15 @@ def test_an_import_goes_in_once_and_can_be_taken_back(kind, tmp_path):
     server = postgres() if kind == "postgresql" else nullcontext(str(tmp_path / "fleet.sqlite"))
     with server as location, fleet_engine(location, must_exist=False) as engine:
         fleet = Fleet(engine)
-        sheets = read_sheets(WIDE.encode(), "f", Choices().knows)
-        assert len(preview(fleet, sheets, Choices(), NOW).plan.catches) == 2
+        with engine.connect() as connection:
+            file = CountFile(connection, "f", WIDE.encode(), Meaning())
+            assert len(preview(connection, file, Accepted(), NOW).plan.catches) == 2
         first, again = add(fleet, WIDE), add(fleet, WIDE.replace(",", ";"))
         assert (again.number, again.plan.present, problems(again)) == (None, 2, {})
+        placed = "trap,date,ecb,lat,lon\nA,2024-06-20,15,42,-77\n"
+        corrected = add(fleet, placed, Accepted(corrections=True))
+        assert (catches(fleet)[-1][3], traps(fleet)["A"].place) == (15, (42, -77))
+        assert take_back(fleet, corrected.number, "me", NOW) == 0
         other = add(fleet, WIDE.replace("A,", "B,"))
         assert take_back(fleet, other.number, "me", NOW) == 2
         assert (catches(fleet), list(traps(fleet))) == (CATCHES, ["A"])
@@ -190,7 +179,7 @@ def test_an_import_goes_in_once_and_can_be_taken_back(kind, tmp_path):
         hear(Subscriber(fleet), 1)
         take_back(fleet, first.number, "me", NOW)
         assert [reading.id for reading in fleet.readings()] == ["A-1"]
-        assert add(fleet, WIDE).number == 3
+        assert add(fleet, WIDE).number == 4
         assert next(fleet.readings()).end.date() == date(2024, 6, 13)
 
 
@@ -230,7 +219,7 @@ def test_a_hand_counted_trap_that_gets_a_camera_is_followed(fleet):
 
 def test_delaware_s_rates_go_in_as_they_are(fleet, data):
     report = add(fleet, (data / "counts/DE.csv").read_bytes())
-    repeated = [problem.repeated for problem in report.plan.problems]
+    repeated = [problem.kind == "repeat" for problem in report.plan.problems]
     assert (len(report.plan.catches), sum(repeated), len(repeated)) == (19_326, 174, 175)
     assert ("Laurel-CEW-Pheromone", "2019-07-15", "bollworm", 63, 4) in catches(fleet)
 

@@ -8,14 +8,20 @@ import pytest
 from openpyxl import Workbook
 
 from trapd.errors import UsageError
-from trapd.office.cells import DateOrderError, date_reader, number_reader
-from trapd.office.sheets import Row, Sheet, header_key, read_sheets
+from trapd.office.sheets.cells import number_reader
+from trapd.office.sheets.dates import DateOrderError, order_shown, read_days
+from trapd.office.sheets.files import Row, Sheet, header_key, read_sheets
 
 TABLE = [["站点", "日期", "玉米螟"], ["东庄 1", "2024-06-01", "3"], ["王堃村", "2024-06-08", ""]]
 
 
 def read(data):
     return read_sheets(data, "f", lambda cell: header_key(cell) in ("站点", "日期", "trap", "date"))
+
+
+def day_in(*cells, order=None, year=None):
+    """The first of a column's cells."""
+    return read_days(cells[0], order or order_shown("f", cells), year).last
 
 
 def column(*cells, decimal_point=False):
@@ -33,7 +39,11 @@ def test_any_usual_encoding_and_separator_give_the_same_rows_with_their_lines(en
 
 @pytest.mark.parametrize(
     ("name", "encoding"),
-    [("Mühle", "cp1252"), ("Café 20°C", "cp1252"), ("东庄", "gbk"), ("北", "gbk"), ("北", "utf-8")],
+    [
+        *((name, "cp1252") for name in ("Mühle", "Café 20°C", "Estação", "SÃO CONCEIÇÃO", "Größe")),
+        *((name, "gbk") for name in ("东庄", "北", "A区", "A棉", "Trap区", "王")),
+        ("北", "utf-8"),
+    ],
 )
 def test_one_name_is_enough_to_tell_the_encoding(name, encoding):
     rows = "a,2024-06-01,1\n" * 500
@@ -53,7 +63,7 @@ def test_each_visible_worksheet_is_read():
     sheets = read(file.getvalue())
     assert [sheet.name for sheet in sheets] == ["f (2023)", "f (2024)"]
     ((line, cells),) = sheets[0].rows
-    assert (line, date_reader(sheets[0], [1])(cells[1])) == (4, date(2024, 6, 1))
+    assert (line, day_in(cells[1])) == (4, date(2024, 6, 1))
     assert number_reader(sheets[0], [2])(cells[2]) == 1.234
 
 
@@ -107,7 +117,7 @@ def test_what_is_no_table_is_refused_with_its_cause(data, cause):
     ],
 )
 def test_date_spellings(text):
-    assert date_reader(column(text), [0])(text) == date(2024, 6, 13)
+    assert day_in(text) == date(2024, 6, 13)
 
 
 @pytest.mark.parametrize(
@@ -116,14 +126,44 @@ def test_date_spellings(text):
 )
 def test_an_order_that_the_column_does_not_settle_is_asked_about(cells):
     with pytest.raises(DateOrderError, match="--date-order"):
-        date_reader(column(*cells), [0])
+        day_in(*cells)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("6月11-15日", "6月11日至15日", "6月11日—6月15日", "2024年6月11～15日", "6.11-6.15"),
+        *("June 11-15", "Jun 11 – 15, 2024", "11-15 June", "11 June to 15 June 2024", "6/11-6/15"),
+        *("2024-06-11 - 2024-06-15", "2024-06-11~2024-06-15", "11.-15.6.2024", "6/11/24-6/15/24"),
+    ],
+)
+def test_period_spellings(text):
+    assert read_days(text, order_shown("f", [text]), 2024) == (date(2024, 6, 11), date(2024, 6, 15))
+
+
+def test_a_period_may_run_into_the_next_month_or_year():
+    assert read_days("June 28-July 4", None, 2024) == (date(2024, 6, 28), date(2024, 7, 4))
+    assert read_days("2024年12月28日-1月3日", None, None) == (date(2024, 12, 28), date(2025, 1, 3))
+
+
+@pytest.mark.parametrize("text", ["6月1日", "June 1", "1-Jun", "6/1", "06-01", "6.01"])
+def test_a_date_with_no_year_takes_the_sheet_s(text):
+    assert day_in(text, order="mdy", year=2024) == date(2024, 6, 1)
+    with pytest.raises(ValueError, match="not a date"):
+        day_in(text, order="mdy")
+
+
+@pytest.mark.parametrize("text", ["June 2024", "2024-06", "6月上旬", "6.1", "13", "June 28-4"])
+def test_what_names_no_one_day_is_no_date(text):
+    with pytest.raises(ValueError, match="not a date"):
+        day_in(text, order="mdy", year=2024)
 
 
 def test_one_date_or_the_option_settles_the_order():
-    assert date_reader(column("1/2/2024", "15/2/2024"), [0])("1/2/2024") == date(2024, 2, 1)
-    assert date_reader(column("1/2/2024"), [0], "mdy")("1/2/2024") == date(2024, 1, 2)
+    assert day_in("1/2/2024", "15/2/2024") == date(2024, 2, 1)
+    assert day_in("1/2/2024", order="mdy") == date(2024, 1, 2)
     with pytest.raises(ValueError, match="31/2/2024"):
-        date_reader(column("31/2/2024"), [0])("31/2/2024")
+        day_in("31/2/2024")
 
 
 @pytest.mark.parametrize(

@@ -4,20 +4,18 @@ from datetime import date, datetime, timedelta, timezone
 import pytest
 
 from rigs.weather import PEAK, OpenMeteoMock, flight_counts, steady, store_counts
-from trapd.errors import TrapError, UsageError
+from trapd.errors import TrapError
 from trapd.office.database import Fleet
 from trapd.office.forecasts import forecasts, weather_credit
 from trapd.office.parts import Office
 from trapd.office.subscriber import Incoming, Subscriber
 from trapd.office.traps import set_trap
-from trapd.office.weather.files import read_weather
 from trapd.office.weather.messages import StationsPart
 from trapd.office.weather.open_meteo import OpenMeteo, OpenMeteoPart
 from trapd.office.weather.stations import Station, StoredWeather, days_held, save_days, stations_for
 
 NOW = datetime(2026, 7, 10, 12, tzinfo=timezone.utc)
 TODAY, PLACE = NOW.date(), (43.1234, -77.6789)
-TWO_DAYS = {date(2026, 6, 13): (15, 25), date(2026, 6, 14): (-2.5, 10)}
 
 
 @pytest.fixture
@@ -33,46 +31,6 @@ def fleet():
 def service():
     with OpenMeteoMock(TODAY) as running:
         yield running
-
-
-def read(tmp_path, text, encoding="utf-8"):
-    (tmp_path / "w.csv").write_text(text, encoding)
-    return read_weather(tmp_path / "w.csv")
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "date,tmax_c,tmin_c\n2026-06-13,25,15\n2026-06-14,10,-2.5\n2026-06-15,,3\n",
-        "date,tmax_f,tmin_f\n6/13/26,77,59\n6/14/26,50,27.5\n6/15/26,-9999,40\n",
-        "North\n\nDate;Tmin (°C);Tmax (°C)\n14.06.2026;-2,5;10\n13.06.2026;15;25\nMean;6;17\n",
-        "日期,最高气温(℃),最低气温\n2026年6月13日,25,15\n2026年6月14日,10,-2.5\n",
-        "latitude,longitude\n43,-77\n\ntime,temperature_2m_max (°C),temperature_2m_min (°C)\n"
-        "2026-06-13,25,15\n2026-06-14,10,-2.5\n2026-06-14,10,-2.5\n",
-    ],
-)
-def test_a_file_is_read_as_people_save_it(tmp_path, text):
-    assert read(tmp_path, text, "gb18030" if "日" in text else "utf-8") == TWO_DAYS
-
-
-@pytest.mark.parametrize(
-    ("text", "cause"),
-    [
-        ("date,tmax,tmin\n2026-06-13,25,15", "no unit"),
-        ("date,tmax_c\n2026-06-13,25", "needs the columns"),
-        ("date,tmax_c,tmin_f\n2026-06-13,25,15", "needs the columns"),
-        ("date,tmax_c,tmin_c\n2026-06-13,77,59", "line 2: 59 °C cannot be"),
-        ("date,tmax_c,tmin_c\n2026-06-13,15,25", "line 2: the lowest"),
-        ("date,tmax_c,tmin_c\n2026-06-13,warm,15", "line 2"),
-        ("date,tmax_c,tmin_c\n2026-06-13,25,5,15,0", "more cells"),
-        ("date,tmax_c,tmin_c\n2026-06-13,25,15\n2026-06-13,26,15", "line 3: .* twice"),
-        ("date,tmax_c,tmin_c\n01/02/2026,25,15", "date-order"),
-        ("date,tmax_c,tmin_c\n2026-06-13,,", "no day"),
-    ],
-)
-def test_a_doubtful_file_is_refused_with_its_cause(tmp_path, text, cause):
-    with pytest.raises(UsageError, match=cause):
-        read(tmp_path, text)
 
 
 def test_a_trap_takes_the_nearest_stations_and_open_meteo_last():

@@ -6,7 +6,15 @@ from typing import Annotated
 
 import typer
 
-from trapd.cli.forecast import Language, OrderOfDates
+from trapd.cli.forecast import Language
+from trapd.cli.sheet_options import (
+    Columns,
+    OrderOfDates,
+    UnitOfFile,
+    Year,
+    meaning_of,
+    weather_days,
+)
 from trapd.cli.terminal import plain, warn
 from trapd.errors import TrapError, UsageError
 from trapd.files import write_whole
@@ -30,6 +38,9 @@ def bulletin(
     ] = None,
     model: Annotated[list[str] | None, typer.Option(help="As for forecast.")] = None,
     date_order: OrderOfDates = None,
+    unit: UnitOfFile = None,
+    year: Year = None,
+    column: Columns = None,
 ) -> None:
     """Write the week's bulletin: catches, flights, dates for scouting, and a map."""
     from trapd.office.bulletin.printing import Words, as_html, as_pdf
@@ -37,7 +48,6 @@ def bulletin(
     from trapd.office.chosen_models import parse_choices
     from trapd.office.database import reading_fleet
     from trapd.office.forecasts import given_weather
-    from trapd.office.weather.files import read_weather
 
     if (suffix := output.suffix.lower()) not in (".pdf", ".html", ".htm"):
         raise UsageError("--output must end in .pdf or .html")
@@ -48,7 +58,9 @@ def bulletin(
         latest, temperatures = latest_week(fleet, today), None
         monday = parse_week(week) if week else latest
         if weather:
-            days = read_weather(weather, date_order.value if date_order else None)
+            days = weather_days(
+                weather, meaning_of(column, date_order=date_order, unit=unit, year=year)
+            )
             temperatures = given_weather(days, as_of(monday, today), weather.name)
         found = week_of(fleet, monday, today, temperatures, parse_choices(model or ()))
     write_whole(

@@ -9,6 +9,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from trapd.cli.export import OneTrap, opened
+from trapd.cli.sheet_options import (
+    Columns,
+    OrderOfDates,
+    UnitOfFile,
+    Year,
+    meaning_of,
+    weather_days,
+)
 from trapd.cli.terminal import AsJson, parse_day, plain, print_json, warn
 from trapd.config import load_config
 from trapd.errors import TrapError, UsageError
@@ -18,11 +26,7 @@ if TYPE_CHECKING:
     from trapd.analysis.forecast import Forecast
     from trapd.office.forecasts import Weather
 
-DateOrder = Enum("DateOrder", {name: name for name in ("dmy", "mdy", "ymd")})  # type: ignore[misc]
 Language = Enum("Language", {name: name for name in ("en", "zh")})  # type: ignore[misc]
-OrderOfDates = Annotated[
-    DateOrder | None, typer.Option(case_sensitive=False, help="For a date such as 01/02/2027.")
-]
 
 
 def forecast(
@@ -45,13 +49,15 @@ def forecast(
         list[str] | None, typer.Option(help="SPECIES=NAME, or SPECIES=FILE.yaml.")
     ] = None,
     date_order: OrderOfDates = None,
+    unit: UnitOfFile = None,
+    year: Year = None,
+    column: Columns = None,
     language: Annotated[Language | None, typer.Option(case_sensitive=False)] = None,
     as_json: AsJson = False,
 ) -> None:
     """Say when eggs, young larvae and the next flight are due."""
     from trapd.office.chosen_models import parse_choices
     from trapd.office.forecasts import Forecaster, given_weather, weather_credit
-    from trapd.office.weather.files import read_weather
 
     settings = None if store else load_config(context.obj).trap
     today = datetime.now(settings.zone if settings else None).date()
@@ -61,7 +67,9 @@ def forecast(
         raise UsageError("give --weather or --open-meteo, not both")
     temperatures = _from_open_meteo(day, today) if open_meteo else None
     if weather:
-        days = read_weather(weather, date_order.value if date_order else None)
+        days = weather_days(
+            weather, meaning_of(column, date_order=date_order, unit=unit, year=year)
+        )
         temperatures = given_weather(days, day, weather.name)
     with opened(context, store, trap) as history:
         found, credit = [], None

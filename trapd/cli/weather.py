@@ -1,25 +1,29 @@
 """weather: the temperatures and degree-day models that an office keeps for its forecasts."""
 
 import re
-from datetime import date
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from trapd.analysis.degree_day_models import shipped_models
-from trapd.cli.forecast import OrderOfDates
 from trapd.cli.queueing import now, opened
-from trapd.cli.terminal import Store, new_app, plain, show, table
+from trapd.cli.sheet_options import (
+    Columns,
+    OrderOfDates,
+    UnitOfFile,
+    Year,
+    meaning_of,
+)
+from trapd.cli.terminal import Store, new_app, plain, show, table, warn
 from trapd.config.values import local_zone_name, zone_name
 from trapd.errors import TrapError, UsageError
 from trapd.office.audit import record_change, system_user
 from trapd.office.chosen_models import parse_choices, save_choice, stored_choices
-from trapd.office.database import Fleet
+from trapd.office.sheets.files import bytes_of
+from trapd.office.sheets.weather_imports import add_weather
 from trapd.office.weather import open_meteo
-from trapd.office.weather.files import read_weather
 from trapd.office.weather.stations import (
-    Station,
     all_stations,
     days_held,
     named_station,
@@ -34,12 +38,6 @@ Where = Annotated[
 Name = Annotated[str | None, typer.Option(help="The station's name.")]
 
 
-def _save(fleet: Fleet, station: Station, days: dict[date, tuple[float, float]]) -> None:
-    with fleet.writing() as connection:
-        save_days(connection, station, days, now())
-        record_change(connection, system_user(), "Added weather", now(), detail=station.name)
-
-
 @weather.command()
 def add(
     file: Annotated[Path, typer.Argument(help="date, with tmax_c,tmin_c or tmax_f,tmin_f.")],
@@ -47,13 +45,22 @@ def add(
     name: Name = None,
     place: Where = None,
     date_order: OrderOfDates = None,
+    unit: UnitOfFile = None,
+    year: Year = None,
+    column: Columns = None,
 ) -> None:
     """Add a file's days to a station. Its name is the file's, unless you give one."""
-    days = read_weather(file, date_order.value if date_order else None)
+    given, data = meaning_of(column, date_order=date_order, unit=unit, year=year), bytes_of(file)
     with opened(store, must_exist=False) as fleet:
-        station = named_station(fleet, name or file.stem, place)
-        _save(fleet, station, days)
+        station, read = add_weather(
+            fleet, file.name, data, given, name, place, system_user(), now()
+        )
+    for text in read.held_back:
+        warn(text)
+    days = read.days
     print(plain(f"{station.name}: {len(days)} days, from {min(days)} to {max(days)}"))
+    if read.held_back:
+        print(f"Lines held back: {len(read.held_back)}")
 
 
 @weather.command()
@@ -80,7 +87,9 @@ def follow(
         for other in all_stations(fleet):
             if other.topic == topic and other.name != station.name:
                 raise UsageError(f"topic: the station {other.name} follows it already")
-        _save(fleet, station, {})
+        with fleet.writing() as connection:
+            save_days(connection, station, {}, now())
+            record_change(connection, system_user(), "Added weather", now(), detail=station.name)
     print(plain(f"{station.name}: following {topic}. The broker's ACL must let the office read it"))
 
 

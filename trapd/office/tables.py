@@ -63,6 +63,39 @@ imports = Table(
     Column("taken_back_at", Utc),
 )
 
+# The revisions with which an import corrected the readings of earlier ones.
+import_corrections = Table(
+    "import_corrections",
+    OFFICE,
+    required("import_number", Integer, primary_key=True),
+    required("trap", Text, primary_key=True),
+    required("reading_id", Text, primary_key=True),
+    required("revision", Integer),
+)
+
+# The place that an import gave a trap. Number 0 has a place that an import has replaced.
+import_places = Table(
+    "import_places",
+    OFFICE,
+    required("import_number", Integer, primary_key=True),
+    required("trap", Text, primary_key=True),
+    required("latitude", Double),
+    required("longitude", Double),
+)
+
+# What a table with these headers was confirmed to mean. `first_row` is a digest, by which the same
+# table is known when it has grown. `scope` names the station of a weather file.
+sheet_meanings = Table(
+    "sheet_meanings",
+    OFFICE,
+    required("number", Integer, primary_key=True),
+    required("scope", Text),
+    required("headers", Text),
+    required("first_row", Text),
+    required("meaning", Json),
+    Column("import_number", Integer),
+)
+
 # Where temperatures come from. The columns from `topic` on are for a station on MQTT.
 weather_stations = Table(
     "weather_stations",

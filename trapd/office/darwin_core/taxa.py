@@ -6,7 +6,7 @@ from sqlalchemy import select
 
 from trapd.analysis.degree_day_models import default_model
 from trapd.office.chosen_models import Choice, stored_choices
-from trapd.office.imports.names import species_of
+from trapd.office.sheets.words import species_of
 from trapd.office.tables import IMPORTED_ID, imports
 from trapd.office.traps import Trap
 from trapd.records import Reading

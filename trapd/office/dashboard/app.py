@@ -21,6 +21,7 @@ from trapd.office.dashboard import (
     trap_map,
     trap_settings,
     traps,
+    weather_files,
 )
 from trapd.office.database import Fleet
 from trapd.office.settings import Settings
@@ -40,6 +41,7 @@ PAGES = (
     trap_map.pages,
     traps.pages,
     forecast.pages,
+    weather_files.pages,
     desk.pages,
     changes.pages,
 )

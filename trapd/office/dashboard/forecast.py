@@ -3,23 +3,18 @@
 from datetime import date, timedelta
 from heapq import nlargest
 from itertools import groupby
-from typing import Any, get_args
+from typing import Any
 
-from flask import Blueprint, abort, flash, g, redirect, render_template, request, url_for
+from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 
 from trapd.analysis.degree_day_models import shipped_models
 from trapd.analysis.forecast import Forecast
 from trapd.analysis.outlooks import Outlook
 from trapd.office import county, forecasts
-from trapd.office.cells import DateOrder
 from trapd.office.chosen_models import AUTOMATIC, Choice, save_choice, stored_choices
-from trapd.office.dashboard.access import takes_upload
-from trapd.office.dashboard.context import changed, fleet, known_traps, now, today, zone
-from trapd.office.imports.places import tidy_name
-from trapd.office.sheets import MOST_MEGABYTES, read_sheets
+from trapd.office.dashboard.context import changed, fleet, known_traps, today, zone
 from trapd.office.traps import Trap
 from trapd.office.weather import stations
-from trapd.office.weather.files import days_in, is_weather_header
 from trapd.records import Alert
 from trapd.species import UNIDENTIFIED, count_keys
 from trapd.ui.language import gettext as _
@@ -102,22 +97,6 @@ def page() -> Any:
         chosen=chosen,
         models=shipped_models(),
     )
-
-
-@pages.post("/weather")
-@takes_upload(MOST_MEGABYTES * 10**6 + 10_000)
-def add_weather() -> Any:
-    file = request.files.get("file") or abort(400, _("Choose a file first."))
-    name, form = tidy_name(file.filename or "")[-60:], request.form
-    order = next((one for one in get_args(DateOrder) if one == form.get("date_order")), None)
-    days = days_in(read_sheets(file.read(), name, is_weather_header), order)
-    called = form.get("name", "").strip() or name.rpartition(".")[0] or name
-    station = stations.named_station(fleet(), called, form.get("place"))
-    with fleet().writing() as connection:
-        stations.save_days(connection, station, days, now())
-        changed(connection, "Added weather", detail=station.name)
-    flash(_("Days added: %(n)s. The dates follow shortly.", n=len(days)), "good")
-    return redirect(url_for(".page"), 303)
 
 
 @pages.post("/weather/remove")

@@ -1,39 +1,26 @@
-"""Upload hand counts, see what they would add, import them, and take an import back."""
+"""Upload hand counts, confirm what they mean, import them, and take an import back."""
 
 import re
-import secrets
-from typing import Any, NamedTuple, get_args
-from urllib.parse import urlencode
+from typing import Any
 
-from flask import Blueprint, abort, current_app, flash, redirect, render_template, request, url_for
+from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
 from werkzeug.datastructures import MultiDict
 
 from trapd.errors import UsageError
-from trapd.office.cells import DateOrder
+from trapd.office.dashboard import uploads
 from trapd.office.dashboard.access import takes_upload
 from trapd.office.dashboard.context import fleet, now, user_name
-from trapd.office.imports import store
-from trapd.office.imports.columns import Choices, columns_of, with_dates_down
-from trapd.office.imports.places import tidy_name
-from trapd.office.sheets import MOST_MEGABYTES, Sheet, read_sheets
+from trapd.office.sheets.catches import Accepted
+from trapd.office.sheets.columns import Table, template
+from trapd.office.sheets.files import MOST_MEGABYTES
+from trapd.office.sheets.imports import add_import, list_imports, take_back
+from trapd.office.sheets.preview import CountFile, Report, preview
 from trapd.species import with_targets
 from trapd.ui.language import gettext as _
-from trapd.ui.language import species_name, translated
+from trapd.ui.language import language, species_name, translated
 
 pages = Blueprint("imports", __name__, url_prefix="/imports")
-_UPLOADS_KEPT = 5
 _IMPORTS_SHOWN = 200
-
-
-class Upload(NamedTuple):
-    name: str
-    data: bytes
-
-
-class ColumnView(NamedTuple):
-    header: str
-    examples: list[str]
-    meaning: str | None
 
 
 @pages.app_template_filter()
@@ -44,112 +31,88 @@ def without_options(text: str) -> str:
 
 @pages.get("")
 def listing() -> Any:
-    found = store.list_imports(fleet())[:_IMPORTS_SHOWN]
+    found = list_imports(fleet())[:_IMPORTS_SHOWN]
     return render_template("imports.html", imports=found, most_megabytes=MOST_MEGABYTES)
 
 
+@pages.get("/template.csv")
+def template_file() -> Any:
+    saved_as = {"Content-Disposition": "attachment; filename=counts.csv"}
+    return Response(template(language()), mimetype="text/csv", headers=saved_as)
+
+
 @pages.post("")
-@takes_upload(MOST_MEGABYTES * 10**6 + 10_000)
+@takes_upload(uploads.MOST_BYTES)
 def upload() -> Any:
-    file = request.files.get("file")
-    if not file:
-        abort(400, _("Choose a file first."))
-    uploads, token = _uploads(), secrets.token_hex(16)
-    uploads[token] = Upload(tidy_name(file.filename or "")[-100:], file.read())
-    for old in list(uploads)[:-_UPLOADS_KEPT]:
-        uploads.pop(old, None)
-    return redirect(url_for(".preview", token=token), 303)
+    return redirect(url_for(".proposal", token=uploads.keep_upload()), 303)
 
 
-@pages.get("/<token>")
-def preview(token: str) -> Any:
-    name, data = _upload(token)
-    choices = _choices(request.args)
-    sheets = read_sheets(data, name, choices.knows)
-    with fleet().engine.connect() as connection:
-        known = store.stored_species(connection)
+@pages.route("/<token>", methods=["GET", "POST"])
+def proposal(token: str) -> Any:
+    """Import stores only what the page has shown. After a change, it is shown again first."""
+    (name, data), form = uploads.upload_of(token), request.form
+    given, accepted = uploads.meaning_in(form), _accepted(form)
+    shown = given.model_dump_json(exclude_defaults=True)
     report = question = None
     try:
-        report = store.preview(fleet(), sheets, choices, now())
-    except UsageError as error:
-        question = str(error)
+        if "import" in form and form.get("shown") == shown:
+            done = add_import(fleet(), name, data, user_name(), now(), given, accepted)
+            return _imported(done)
+    except UsageError:
+        pass  # the preview gives the cause
+    with fleet().engine.connect() as connection:
+        file = CountFile(connection, name, data, given)
+        try:
+            report = preview(connection, file, accepted, now())
+        except UsageError as error:
+            question = str(error)
+    tables = report.tables if report else file.tables
     return render_template(
         "import_preview.html",
         name=name,
         report=report,
         question=question,
-        columns=_column_views(sheets, choices, known),
+        shown=shown,
+        changed="import" in form,
+        meaning=tables[0].meaning,
+        columns=_column_views(tables),
         roles=_role_names(),
-        species=with_targets(known),
+        species=with_targets(file.species),
     )
-
-
-@pages.post("/<token>")
-def confirm(token: str) -> Any:
-    name, data = _upload(token)
-    given = {
-        k: value for k, value in request.form.items() if value and k not in ("token", "import")
-    }
-    again = redirect(f"{url_for('.preview', token=token)}?{urlencode(given)}", 303)
-    if "import" not in request.form:
-        return again
-    choices = _choices(request.form)
-    try:
-        sheets = read_sheets(data, name, choices.knows)
-        report = store.add_import(fleet(), name, sheets, choices, user_name(), now())
-    except UsageError:
-        return again  # which shows the cause
-    if not report.number:
-        return again
-    flash(_("Readings imported: %(number)s.", number=len(report.plan.catches)), "good")
-    return redirect(url_for(".listing"), 303)
 
 
 @pages.post("/<int:number>/undo")
 def undo(number: int) -> Any:
-    gone = store.take_back(fleet(), number, user_name(), now())
+    gone = take_back(fleet(), number, user_name(), now())
     flash(_("The import is taken back. Readings removed: %(number)s.", number=gone), "good")
     return redirect(url_for(".listing"), 303)
 
 
-def _uploads() -> dict[str, Upload]:
-    """The last few files wait here, between their preview and their import."""
-    return current_app.extensions.setdefault("uploads", {})
+def _imported(report: Report) -> Any:
+    plan = report.plan
+    flash(_("Readings imported: %(number)s.", number=len(plan.catches)), "good")
+    if plan.corrected:
+        flash(_("Readings corrected: %(number)s.", number=len(plan.corrected)), "good")
+    if lines := len({problem.line for problem in plan.problems}):
+        flash(
+            _("Lines held back: %(number)s. To settle them, send the file again.", number=lines),
+            "note",
+        )
+    return redirect(url_for(".listing"), 303)
 
 
-def _upload(token: str) -> Upload:
-    return _uploads().get(token) or abort(410, _("That upload is no longer here. Send it again."))
+def _accepted(form: MultiDict[str, str]) -> Accepted:
+    return Accepted(set(form.getlist("accept")), corrections="correct" in form)
 
 
-def _choices(form: MultiDict[str, str]) -> Choices:
-    """A column's field is named `column:HEADER`, and holds `role:ROLE` or `species:KEY`."""
-    chosen = [
-        (name.removeprefix("column:"), *value.partition(":")[::2])
-        for name, value in form.items()
-        if name.startswith("column:")
-    ]
-    return Choices(
-        [(what, header) for header, kind, what in chosen if kind == "role"],
-        [(header, what) for header, kind, what in chosen if kind == "species"],
-        next((order for order in get_args(DateOrder) if order == form.get("date_order")), None),
-        {"rates": True, "totals": False}.get(form.get("counts", "")),
-        form.get("trap") or None,
-    )
-
-
-def _column_views(sheets: list[Sheet], choices: Choices, known: set[str]) -> list[ColumnView]:
-    views: dict[str, ColumnView] = {}
-    for sheet in map(with_dates_down, sheets):
-        try:
-            columns = columns_of(sheet, choices, known)
-            meanings = {n: species_name(species.key) for n, species in columns.species.items()}
-            meanings |= {n: _role_names()[role] for role, own in columns.roles.items() for n in own}
-        except UsageError:
-            meanings = {}
-        for n, header in enumerate(sheet.header):
-            cells = dict.fromkeys(row.cells[n][:30] for row in sheet.rows[:200] if row.cells[n])
-            views.setdefault(header, ColumnView(header, list(cells)[:3], meanings.get(n)))
-    return [view for view in views.values() if view.header]
+def _column_views(tables: list[Table]) -> list[uploads.ColumnView]:
+    views: dict[str, uploads.ColumnView] = {}
+    roles = _role_names()
+    for table in tables:
+        meanings = {n: species_name(species.key) for n, species in table.species.items()}
+        meanings |= {n: roles.get(role, role) for role, own in table.roles.items() for n in own}
+        views |= uploads.column_views(table.sheet, meanings)
+    return list(views.values())
 
 
 def _role_names() -> dict[str, str]:
@@ -160,12 +123,9 @@ def _role_names() -> dict[str, str]:
         "date": _("Day of the check"),
         "start": _("Start of the catch"),
         "nights": _("Nights"),
-        "year": _("Year"),
-        "month": _("Month"),
-        "day": _("Day of the month"),
         "species": _("Species"),
+        "part": _("Race, sex or time of day"),
         "count": _("Moths"),
         "rate": _("Moths per night"),
-        "latitude": _("Latitude"),
-        "longitude": _("Longitude"),
+        **uploads.shared_role_names(),
     }

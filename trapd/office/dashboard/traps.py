@@ -15,8 +15,8 @@ from trapd.office.dashboard import paging
 from trapd.office.dashboard.context import changed, fleet, known_traps, now, today, zone
 from trapd.office.dashboard.forecast import chart_windows
 from trapd.office.imports.flights import imported_flights
-from trapd.office.imports.places import degrees
 from trapd.office.open_alerts import PestAlert, pest_alerts
+from trapd.office.sheets.places import degrees
 from trapd.office.tables import latest_readings, statuses
 from trapd.office.traps import Trap, set_trap
 from trapd.office.visits import visits

@@ -1,1 +1,1 @@
-"""Hand counts from people's tables: columns, rows, nights, and then the store."""
+"""What the office makes of imported counts. `office/sheets` brings them in."""

@@ -12,8 +12,7 @@ from trapd.office.database import Fleet
 from trapd.office.parts import Part
 from trapd.office.subscriber import Incoming
 from trapd.office.tables import temperatures
-from trapd.office.weather.files import extremes, in_celsius
-from trapd.office.weather.stations import Station, all_stations, save_days
+from trapd.office.weather.stations import Station, all_stations, extremes, in_celsius, save_days
 from trapd.storage.inserts import upsert
 
 _MOST_BYTES = 10_000

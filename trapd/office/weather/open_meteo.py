@@ -15,8 +15,7 @@ from trapd.office.county import county_zone
 from trapd.office.database import Fleet
 from trapd.office.parts import Part
 from trapd.office.traps import all_traps
-from trapd.office.weather.files import extremes
-from trapd.office.weather.stations import Station, all_stations, days_held, save_days
+from trapd.office.weather.stations import Station, all_stations, days_held, extremes, save_days
 
 log = logging.getLogger(__name__)
 _GRID_DEGREES = 0.25

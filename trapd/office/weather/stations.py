@@ -12,7 +12,7 @@ from trapd.analysis.places import Place, distance_km
 from trapd.analysis.temperatures import EARLIER_YEARS, Extremes, Temperatures
 from trapd.errors import UsageError
 from trapd.notices import Notice
-from trapd.office.tables import temperatures, weather_stations
+from trapd.office.tables import sheet_meanings, temperatures, weather_stations
 from trapd.storage.history import History
 from trapd.storage.inserts import upsert
 
@@ -22,6 +22,7 @@ _FURTHEST_KM = 100
 # A station with no place, and then Open-Meteo, come after the stations that are nearer than this.
 _NEAR_KM = 30
 _MOST_STATIONS = 3
+_COLDEST_C, _HOTTEST_C = -70, 57
 
 
 class Station(NamedTuple):
@@ -42,6 +43,21 @@ class Station(NamedTuple):
         if self.latitude is None or self.longitude is None:
             return None
         return self.latitude, self.longitude
+
+
+def in_celsius(degrees: float, fahrenheit: bool) -> float:
+    """Raises ValueError for what cannot be the air's temperature."""
+    celsius = (degrees - 32) / 1.8 if fahrenheit else degrees
+    if not _COLDEST_C <= celsius <= _HOTTEST_C:
+        unit = "°F" if fahrenheit else "°C"
+        raise ValueError(Notice("not_air_temperature", degrees=float(degrees), unit=unit))
+    return round(celsius, 2)
+
+
+def extremes(low: float, high: float, fahrenheit: bool) -> tuple[float, float]:
+    if low > high:
+        raise ValueError(Notice("lowest_over_highest", low=float(low), high=float(high)))
+    return in_celsius(low, fahrenheit), in_celsius(high, fahrenheit)
 
 
 def all_stations(store: History) -> list[Station]:
@@ -81,6 +97,9 @@ def save_days(connection: Connection, station: Station, days: Extremes, now: dat
 
 def remove_station(connection: Connection, name: str) -> bool:
     connection.execute(delete(temperatures).where(temperatures.c.station == name))
+    connection.execute(
+        delete(sheet_meanings).where(sheet_meanings.c.scope == name, sheet_meanings.c.scope != "")
+    )
     removed = connection.execute(delete(weather_stations).where(weather_stations.c.name == name))
     return bool(removed.rowcount)
 

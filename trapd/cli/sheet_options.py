@@ -1,0 +1,58 @@
+"""The options with which a person says what a sheet of counts or of weather means."""
+
+from collections.abc import Sequence
+from datetime import date
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from trapd.cli.terminal import pairs_of, warn
+
+if TYPE_CHECKING:
+    from trapd.office.sheets.meanings import Meaning
+
+
+class DateOrder(str, Enum):
+    dmy = "dmy"
+    mdy = "mdy"
+    ymd = "ymd"
+
+
+class Unit(str, Enum):
+    c = "c"
+    f = "f"
+    tenths_c = "tenths-c"
+    tenths_f = "tenths-f"
+
+
+OrderOfDates = Annotated[
+    DateOrder | None, typer.Option(case_sensitive=False, help="For a date such as 01/02/2027.")
+]
+UnitOfFile = Annotated[
+    Unit | None, typer.Option(case_sensitive=False, help="Of a weather file's temperatures.")
+]
+Year = Annotated[int | None, typer.Option(min=1902, max=2199, help="For dates that have none.")]
+Columns = Annotated[
+    list[str] | None, typer.Option(metavar="ROLE=HEADER", help="Such as date=Checked.")
+]
+
+
+def meaning_of(column: Sequence[str] | None, **facts: object) -> "Meaning":
+    from trapd.office.sheets.meanings import Meaning
+
+    pairs = pairs_of(column, "--column takes ROLE=HEADER")
+    said = {name: fact.value if isinstance(fact, Enum) else fact for name, fact in facts.items()}
+    return Meaning.model_validate(
+        said | {"columns": {header: role.lower() for role, header in pairs}}
+    )
+
+
+def weather_days(path: Path, given: "Meaning") -> dict[date, tuple[float, float]]:
+    from trapd.office.sheets.weather import read_weather
+
+    read = read_weather(path, given)
+    for text in read.held_back:
+        warn(text)
+    return read.days

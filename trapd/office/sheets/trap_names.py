@@ -1,0 +1,140 @@
+"""Finds the trap that each name in a file stands for, or asks."""
+
+import re
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from itertools import combinations
+
+from trapd.config import TRAP_ID
+from trapd.errors import UsageError
+from trapd.notices import Notice
+from trapd.office.sheets.cells import tidy_name
+from trapd.office.sheets.checks import Name, TrapRows
+from trapd.office.sheets.files import header_key
+from trapd.office.sheets.stored import Past
+from trapd.office.traps import Trap
+
+
+@dataclass
+class Matches:
+    """`same` has the names that proved to be a stored trap's, and `asked` those that may be."""
+
+    known: Mapping[str, Trap]
+    traps: dict[Name, Trap] = field(default_factory=dict)
+    same: dict[str, str] = field(default_factory=dict)
+    asked: dict[Name, list[Trap]] = field(default_factory=dict)
+
+
+def match_names(
+    names: Mapping[Name, TrapRows],
+    known: Mapping[str, Trap],
+    said: Mapping[str, str],
+    past: Callable[[str], Past],
+) -> Matches:
+    """`said` has a person's word: a stored trap for a name, or nothing for a new trap."""
+    stored, matches = _Stored(known), Matches(known)
+    answers = {_key(name): answer for name, answer in said.items()}
+    for name in names:
+        text = " ".join(name)
+        answer = answers.get(_key(text))
+        if trap := stored.find(answer or text):
+            matches.traps[name] = trap
+    taken = {trap.id for trap in matches.traps.values()}
+    taken |= {trap.id for trap in map(stored.find, answers.values()) if trap}
+    unsettled = [
+        n for n in names if n not in matches.traps and answers.get(_key(" ".join(n))) != ""
+    ]
+    claims = [
+        (_agreement(names[name], trap, past), name, trap)
+        for name in unsettled
+        for trap in stored.with_shorter_name(name)
+    ]
+    for agreement, name, trap in sorted(claims, key=lambda claim: -claim[0]):
+        is_only_claim = sum(other is trap for _, _, other in claims) == 1
+        is_a_camera_s_id = not trap.hand_counted and not trap.id.isdecimal() and is_only_claim
+        if (agreement or is_a_camera_s_id) and trap.id not in taken and name not in matches.traps:
+            matches.traps[name], matches.same[" ".join(name)] = trap, trap.id
+            taken.add(trap.id)
+    for name in unsettled:
+        near = [*stored.with_shorter_name(name), *stored.with_longer_name(name)]
+        alike = stored.spelt_alike(name) + [trap for trap in near if trap.id not in taken]
+        if alike and name not in matches.traps:
+            matches.asked[name] = list(dict.fromkeys(alike))
+    for name in names:
+        if name not in matches.traps and name not in matches.asked:
+            matches.traps[name] = stored.add(" ".join(name))
+    return matches
+
+
+def check_answers(given: Mapping[str, str], known: Mapping[str, Trap]) -> None:
+    stored = _Stored(known)
+    for answer in given.values():
+        if answer and not stored.find(answer):
+            raise UsageError(Notice("import_trap_unknown", trap=answer))
+
+
+def _agreement(rows: TrapRows, trap: Trap, past: Callable[[str], Past]) -> int:
+    """How many of the name's catches the trap has too. 0 if most shared days differ."""
+    stored = {(key, one.day): one for key, own in past(trap.id).items() for one in own}
+    same = other = 0
+    for key, cells in rows.cells.items():
+        for cell in cells:
+            found = stored.get((key, cell.check.day))
+            if found and cell.moths and not cell.part:
+                nights = (found.nights or 1) if cell.measure == "rates" else 1
+                agrees = abs(cell.moths * nights - found.moths) < 1
+                same, other = same + agrees, other + (not agrees)
+    return same if same > other else 0
+
+
+def _key(name: str) -> str:
+    """A spreadsheet drops the zeros of 007."""
+    return re.sub(r"(?<![\d.])0+(?=\d)", "", tidy_name(name).casefold().rstrip(".。"))
+
+
+class _Stored:
+    def __init__(self, known: Mapping[str, Trap]) -> None:
+        self._exact = {tidy_name(trap.title): trap for trap in known.values()} | dict(known)
+        self._by_key = {_key(name): trap for name, trap in self._exact.items()}
+        self._by_letters: dict[str, list[Trap]] = defaultdict(list)
+        self._by_some_words: dict[str, list[Trap]] = defaultdict(list)
+        for trap in known.values():
+            self._by_letters[_letters(trap.title)].append(trap)
+            words = _key(trap.title).split()
+            for cut in range(1, len(words)):
+                self._by_some_words[" ".join(words[:cut])].append(trap)
+                self._by_some_words[" ".join(words[cut:])].append(trap)
+
+    def find(self, name: str) -> Trap | None:
+        """By its id or its name, in any letter case."""
+        return self._exact.get(name) or self._by_key.get(_key(name))
+
+    def add(self, name: str) -> Trap:
+        made = name.rstrip(".。").replace(" ", "-")
+        if not TRAP_ID.fullmatch(made) or (_key(made) in self._by_key and not self.find(name)):
+            words = "-".join(re.findall(r"[^\W_]+", name))[:50] or "trap"
+            made = f"{words}-{zlib.crc32(name.casefold().encode()):08x}"
+        trap = self._by_key.setdefault(_key(name), Trap(made, name, hand_counted=True))
+        return self._by_key.setdefault(_key(trap.id), trap)
+
+    def with_shorter_name(self, name: Name) -> list[Trap]:
+        """Such as North, for the trap North at the site Avon."""
+        parts = (some for size in range(1, len(name)) for some in combinations(name[-6:], size))
+        found = [self.find(" ".join(some)) for some in parts]
+        # A released importer took the two accents of Estação for one Chinese character.
+        found.append(self.find(" ".join(name).encode("cp1252", "replace").decode("gbk", "replace")))
+        return list(dict.fromkeys(trap for trap in found if trap))
+
+    def with_longer_name(self, name: Name) -> list[Trap]:
+        return self._by_some_words.get(_key(" ".join(name)), [])
+
+    def spelt_alike(self, name: Name) -> list[Trap]:
+        """Such as PennYan and Penn Yan."""
+        return self._by_letters.get(_letters(" ".join(name)), [])
+
+
+def _letters(name: str) -> str:
+    """Numbers stay apart, since 1-12 is not 11-2."""
+    return header_key(re.sub(r"(?<=\d)\W+(?=\d)", "x", _key(name)))
