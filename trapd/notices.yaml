@@ -975,8 +975,8 @@ import_needs_year:
   en: "{file}: dates such as {value} have no year. Give the year (--year YEAR)."
   zh: "{file}：{value} 等日期没有年份。请填写年份（--year 年份）。"
 import_header_in_doubt:
-  en: "{file}: the column {header} may not be a count of moths. Choose its species (--species HEADER=KEY), or leave it out (--species HEADER=)."
-  zh: "{file}：“{header}”列可能不是成虫数量。请选择它的虫种（--species 表头=虫种），或不导入此列（--species 表头=）。"
+  en: "{file}: “{header}” may not be a count of moths. Choose its species (--species HEADER=KEY), or leave it out (--species HEADER=)."
+  zh: "{file}：“{header}”可能不是成虫数量。请选择它的虫种（--species 表头=虫种），或不导入它（--species 表头=）。"
 import_numbers_in_doubt:
   en: "{file}: the column {header} may number the traps or only the rows. Choose it as the trap (--column trap=HEADER), or leave it out (--column =HEADER)."
   zh: "{file}：“{header}”列可能是诱捕器编号，也可能只是行号。请将它选为诱捕器（--column trap=表头），或不导入此列（--column =表头）。"

@@ -194,6 +194,7 @@ def test_totals_do_not_turn_into_rates_or_back(fleet):
         ("trap,start,date,ecb\nA,2024-06-06,2024-06-06,1\n", "--column start="),
         (weekly(1, header="trap,date,ECB (last year)"), "--species"),
         (weekly(1, header="trap,date,玉米螟（幼虫）"), "--species"),
+        (weekly("玉米螟（幼虫）,1", header="trap,date,虫种,数量"), "--species"),
     ],
 )
 def test_a_column_that_may_mean_two_things_is_asked_about(fleet, table, option):
@@ -247,6 +248,13 @@ def test_other_repeats_are_asked_about(fleet, answer, moths):
     assert "--repeats" in problems(add(fleet, table))[3]
     assert problems(add(fleet, table, CORRECT, repeats=answer)) == {}
     assert totals(fleet) == {"A": moths}
+
+
+def test_moths_of_no_known_sex_are_not_taken_for_the_total(fleet):
+    table = "trap,date,sex,ecb\nA,2024-06-06,,1\nA,2024-06-06,m,2\nA,2024-06-06,f,4\n"
+    assert "--repeats" in problems(add(fleet, table))[3]
+    add(fleet, table, CORRECT, repeats="add")
+    assert totals(fleet) == {"A": 7}
 
 
 def test_a_site_or_date_that_is_written_once_holds_for_the_rows_under_it(fleet):

@@ -76,6 +76,7 @@ def proposal(token: str) -> Any:
         changed="import" in form,
         meaning=tables[0].meaning,
         columns=_column_views(tables),
+        labels=list(dict.fromkeys(label for table in tables for label in table.labels)),
         roles=_role_names(),
         species=with_targets(file.species),
     )

@@ -16,6 +16,13 @@ from trapd.ui.language import gettext as _
 pages = Blueprint("weather_files", __name__, url_prefix="/forecast/weather")
 
 
+@pages.get("")
+@pages.get("/file/<token>")
+def back(token: str = "") -> Any:
+    """The link to the other language leads here from a form's answer."""
+    return redirect(url_for("forecast.page"))
+
+
 @pages.post("")
 @takes_upload(uploads.MOST_BYTES)
 def upload() -> Any:

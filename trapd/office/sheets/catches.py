@@ -93,7 +93,8 @@ def _usual(series: Iterable[Series]) -> int | None:
 def _series_of(plan: Plan, rows: TrapRows, past: Past) -> dict[str, Series]:
     cells = {species: by_day(own, plan.hold) for species, own in rows.cells.items()}
     stored_days = {one.day for own in past.values() for one in own}
-    for day, meant in in_wrong_year(stored_days.union(*cells.values())).items():
+    written = list(dict.fromkeys(day for own in cells.values() for day in own))
+    for day, meant in in_wrong_year(written, stored_days).items():
         said = Notice("row_year_in_doubt", day=date.fromordinal(day), meant=meant)
         for own in cells.values():
             cell = own.get(day)

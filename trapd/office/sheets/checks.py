@@ -179,11 +179,11 @@ class RowReader:
         if any(map(is_total, cells)):
             raise ValueError(Notice("row_is_a_total"))
         said = dict(zip(self.table.name_columns, cells, strict=True))
+        given = "" if "trap" in self.roles else self.meaning.trap or ""
         own = [said[n] for n in self.roles.get("trap") or self.roles.get("site", ())]
-        given = [] if own else [self.meaning.trap or ""]
-        if not any(tidy_name(text) for text in own + given):
+        if not any(tidy_name(text) for text in (*own, given)):
             raise ValueError(Notice("row_names_no_trap"))
-        parts = [tidy_name(text)[:100] for text in (self.meaning.site or "", *given, *cells)]
+        parts = [tidy_name(text)[:100] for text in (self.meaning.site or "", *cells, given)]
         return tuple(part for part in parts if part)
 
     def _days(self, text: str, year: int | None) -> Days:
@@ -257,7 +257,8 @@ class RowReader:
             species = self.table.species.get(n) or self._species_of(label)
             usual: Measure = "rates" if "rate" in self.roles else "totals"
             measure = self.meaning.counts or measure_of(header) or measure_of(label) or usual
-            part = f"{n} {header_key(label)}" if species and species.part else ""
+            namesakes = self.sheet.header[:n].count(header)
+            part = f"{header} {namesakes} {header_key(label)}" if species and species.part else ""
             columns.append((n, species, measure, part))
         return columns
 

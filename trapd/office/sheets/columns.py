@@ -47,6 +47,12 @@ class Table:
         return [n for role in ("site", "trap", "type") for n in self.roles.get(role, ())]
 
     @property
+    def labels(self) -> list[str]:
+        """What a long table's column of species holds."""
+        cells = (cell for n in self.roles.get("species", ()) for cell in self.sheet.column(n))
+        return [label for label in dict.fromkeys(cells) if label]
+
+    @property
     def unused(self) -> list[str]:
         used = {n for found in (*self.roles.values(), self.species) for n in found}
         return [header for n, header in enumerate(self.sheet.header) if header and n not in used]
@@ -189,6 +195,10 @@ def checked(table: Table) -> Table:
 
 def _check_species(table: Table) -> None:
     file, wholes = table.sheet.name, dict[str, str]()
+    for label in table.labels:
+        is_said = header_key(label) in table.meaning.species
+        if not is_said and species_of(label) and words.remark_in(label):
+            raise UsageError(Notice("import_header_in_doubt", file=file, header=label))
     for n, species in table.species.items():
         header = table.sheet.header[n]
         if header_key(header) in table.meaning.species:

@@ -21,9 +21,12 @@ def is_spike(moths: float, around: Sequence[float]) -> bool:
     return bool(around) and moths >= SPIKE_MOTHS and moths > _SPIKE_TIMES * max(around)
 
 
-def in_wrong_year(checked: Collection[int]) -> dict[int, date]:
-    """A trap's lone days that would fill a hole in another year's round, each with that date."""
-    days = sorted(checked)
+def in_wrong_year(written: Sequence[int], stored: Collection[int]) -> dict[int, date]:
+    """A trap's lone days that would fill a hole in another year's round, each with that date.
+
+    `written` are the file's days, in the order of its lines.
+    """
+    days = sorted({*written, *stored})
     gaps = gaps_in(days)
     lone = [
         day
@@ -34,12 +37,14 @@ def in_wrong_year(checked: Collection[int]) -> dict[int, date]:
         return {}
     usual, others, meant = median_low(gaps), sorted(set(days) - set(lone)), {}
     for day in lone:
-        written = date.fromordinal(day)
-        for year in {date.fromordinal(other).year for other in others} - {written.year}:
-            moved = date(year, written.month, 1).toordinal() + written.day - 1
+        typed = date.fromordinal(day)
+        for year in {date.fromordinal(other).year for other in others} - {typed.year}:
+            moved = date(year, typed.month, 1).toordinal() + typed.day - 1
             at = bisect_left(others, moved)
             distance = min(abs(other - moved) for other in others[max(0, at - 1) : at + 1])
-            opens_season = day == days[-1] and (not at or moved - others[at - 1] > LONGEST_ROUND)
+            is_early = not at or moved - others[at - 1] > LONGEST_ROUND
+            is_above_its_round = at < len(others) and (day, others[at]) in pairwise(written)
+            opens_season = day == days[-1] and is_early and not is_above_its_round
             if usual * 0.6 <= distance <= usual * 1.5 and not opens_season:
                 meant[day] = date.fromordinal(moved)
     return meant

@@ -28,7 +28,7 @@ _WORKBOOKS = b"PK\3\4", b"\xd0\xcf\x11\xe0"  # how XLSX and ODS files begin, and
 _SEPARATORS = ",;\t|， "
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
 YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
-_YEAR_ALONE = re.compile(rf"\D*{YEAR.pattern}\D*")
+_YEAR_ALONE = re.compile(rf"{YEAR.pattern}\D*|\D*{YEAR.pattern}年?")
 _DIGIT = re.compile(r"\d")
 Known = Callable[[str], bool]
 

@@ -127,11 +127,12 @@ def settled_order(
     return shown or remembered
 
 
-def settled_year(sheet: Sheet, texts: Iterable[str], given: Meaning, said: Meaning) -> int | None:
-    """For dates that have none. The title's year goes before a remembered one."""
+def settled_year(sheet: Sheet, texts: Iterable[str], said: Meaning) -> int | None:
+    """For dates that have none. Each of several worksheets keeps its title's year."""
     distinct = [text for text in dict.fromkeys(texts) if text]
     yearless = [text for text in distinct if lacks_year(text)]
-    year = given.year or year_in(sheet.title) or said.year
+    titled = year_in(sheet.title)
+    year = titled if titled and sheet.page else said.year or titled
     if not year and len(yearless) * 2 > len(distinct):
         raise UsageError(Notice("import_needs_year", file=sheet.name, value=yearless[0]))
     return year if yearless else None
@@ -143,5 +144,7 @@ def _by_key(said: dict[str, str]) -> dict[str, str]:
 
 def _keys(sheet: Sheet) -> tuple[str, str]:
     headers = " ".join(sorted(set(map(header_key, sheet.header))))
-    first = "\n".join([sheet.page, *map(header_key, sheet.rows[0].cells)])
+    first = "\n".join(
+        [sheet.page, str(year_in(sheet.title)), *map(header_key, sheet.rows[0].cells)]
+    )
     return headers, hashlib.sha256(first.encode()).hexdigest()[:16]

@@ -114,7 +114,7 @@ class CountFile:
         sheet, year = table.sheet, None
         order = settled_order(sheet, dates, self.given, self.memory)
         if "year" not in table.roles:
-            year = settled_year(sheet, date_texts(sheet, table.roles), self.given, table.meaning)
+            year = settled_year(sheet, date_texts(sheet, table.roles), table.meaning)
         table = replace(table, meaning=table.meaning.but(date_order=order, year=year))
         table = columns.checked(table)
         if not self.given.counts:

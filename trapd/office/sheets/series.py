@@ -23,7 +23,7 @@ Hold = Callable[[Problem], bool]  # lists a problem and returns True, unless its
 
 
 def by_day(cells: list[Cell], hold: Hold) -> dict[int, Cell]:
-    """Races, sexes and times of day are added up, unless their total is there too."""
+    """Races, sexes and times of day are added up. A row that is not their total is a repeat."""
     days = {cell.check.day: cell for cell in cells}
     if len(days) == len(cells):
         return days
@@ -32,15 +32,14 @@ def by_day(cells: list[Cell], hold: Hold) -> dict[int, Cell]:
         own = parts[cell.check.day]
         own[cell.part] = _repeated(own[cell.part], cell, hold) if cell.part in own else cell
     for day, own in parts.items():
+        whole = own.pop("", None)
         counted = [cell for cell in own.values() if cell.moths is not None]
-        if "" in own and own[""].moths is not None:
-            days[day] = own[""]
-        elif counted:
+        if counted:
             moths = sum(cell.moths or 0 for cell in counted)
-            partial = len(counted) < len(own.keys() - {""})
-            days[day] = replace(counted[0], moths=moths, partial=partial)
+            summed = replace(counted[0], moths=moths, partial=len(counted) < len(own))
+            days[day] = _repeated(whole, summed, hold) if whole and whole.moths != moths else summed
         else:
-            days[day] = max(own.values(), key=lambda cell: cell.unread)
+            days[day] = whole or max(own.values(), key=lambda cell: cell.unread)
     return days
 
 

@@ -2,7 +2,7 @@
 
 import re
 import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
@@ -51,8 +51,9 @@ def match_names(
         for name in unsettled
         for trap in stored.with_shorter_name(name)
     ]
+    claimed = Counter(trap.id for _, _, trap in claims)
     for agreement, name, trap in sorted(claims, key=lambda claim: -claim[0]):
-        is_only_claim = sum(other is trap for _, _, other in claims) == 1
+        is_only_claim = claimed[trap.id] == 1
         is_a_camera_s_id = not trap.hand_counted and not trap.id.isdecimal() and is_only_claim
         if (agreement or is_a_camera_s_id) and trap.id not in taken and name not in matches.traps:
             matches.traps[name], matches.same[" ".join(name)] = trap, trap.id
@@ -78,15 +79,23 @@ def check_answers(given: Mapping[str, str], known: Mapping[str, Trap]) -> None:
 def _agreement(rows: TrapRows, trap: Trap, past: Callable[[str], Past]) -> int:
     """How many of the name's catches the trap has too. 0 if most shared days differ."""
     stored = {(key, one.day): one for key, own in past(trap.id).items() for one in own}
-    same = other = 0
+    written: Counter[tuple[str, int]] = Counter()
     for key, cells in rows.cells.items():
         for cell in cells:
             found = stored.get((key, cell.check.day))
-            if found and cell.moths and not cell.part:
+            if found and cell.moths:
                 nights = (found.nights or 1) if cell.measure == "rates" else 1
-                agrees = abs(cell.moths * nights - found.moths) < 1
-                same, other = same + agrees, other + (not agrees)
-    return same if same > other else 0
+                written[key, found.day] += round(cell.moths * nights)
+    same = sum(stored[when].moths == moths for when, moths in written.items())
+    return same if 2 * same > len(written) else 0
+
+
+def _id_for(name: str) -> str:
+    made = name.rstrip(".。").replace(" ", "-")
+    if TRAP_ID.fullmatch(made):
+        return made
+    words = "-".join(re.findall(r"[^\W_]+", name))[:50] or "trap"
+    return f"{words}-{zlib.crc32(name.casefold().encode()):08x}"
 
 
 def _key(name: str) -> str:
@@ -109,15 +118,13 @@ class _Stored:
 
     def find(self, name: str) -> Trap | None:
         """By its id or its name, in any letter case."""
-        return self._exact.get(name) or self._by_key.get(_key(name))
+        keys = _key(name), _key(_id_for(name))
+        return self._exact.get(name) or self._by_key.get(keys[0]) or self._by_key.get(keys[1])
 
     def add(self, name: str) -> Trap:
-        made = name.rstrip(".。").replace(" ", "-")
-        if not TRAP_ID.fullmatch(made) or (_key(made) in self._by_key and not self.find(name)):
-            words = "-".join(re.findall(r"[^\W_]+", name))[:50] or "trap"
-            made = f"{words}-{zlib.crc32(name.casefold().encode()):08x}"
-        trap = self._by_key.setdefault(_key(name), Trap(made, name, hand_counted=True))
-        return self._by_key.setdefault(_key(trap.id), trap)
+        trap = self.find(name) or Trap(_id_for(name), name, hand_counted=True)
+        self._by_key |= {_key(name): trap, _key(trap.id): trap}
+        return trap
 
     def with_shorter_name(self, name: Name) -> list[Trap]:
         """Such as North, for the trap North at the site Avon."""

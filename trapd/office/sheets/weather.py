@@ -89,7 +89,7 @@ def weather_in(data: bytes, name: str, given: Meaning, memory: Memory) -> Weathe
         meaning = meaning.but(
             unit=given.unit or _unit(sheet, roles, meaning),
             date_order=settled_order(sheet, dates, given, memory),
-            year=None if "year" in roles else settled_year(sheet, dates, given, meaning),
+            year=None if "year" in roles else settled_year(sheet, dates, meaning),
         )
         for line, day, pair in _rows(sheet, roles, meaning, file.held_back):
             if file.days.setdefault(day, pair) != pair:
