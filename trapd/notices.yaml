@@ -989,6 +989,9 @@ import_measure_in_doubt:
 import_too_many_counts:
   en: "{file} is too large: a table of this shape may have {most} cells of counts. Split it."
   zh: "{file} 太大：这种表最多可有 {most} 个虫量单元格。请拆分后再试。"
+import_names_alike:
+  en: "{one} and {other} are two traps. If they are one, spell them alike, or say so (--same-trap NAME=ID)."
+  zh: "{one} 和 {other} 按两个诱捕器处理。如果是同一个，请统一写法（--same-trap 名称=编号）。"
 import_trap_unknown:
   en: "The office has no trap {trap}."
   zh: "没有诱捕器 {trap}。"
@@ -1077,8 +1080,8 @@ row_place_differs:
   en: "{trap} stands at {old}, and the file has {new}; it can be corrected (--accept LINE or --correct)"
   zh: "{trap} 的位置为 {old}，文件中为 {new}；可以更正（--accept 行号 或 --correct）"
 row_trap_in_doubt:
-  en: "{name} may be the stored trap {trap}, so all its rows wait; say which trap it is, or that it is new (--same-trap NAME=ID or --same-trap NAME=)"
-  zh: "{name} 可能就是已有的诱捕器 {trap}，它的各行暂不导入；请指定它是哪个诱捕器，或是新诱捕器（--same-trap 名称=编号 或 --same-trap 名称=）"
+  en: "{name} may be the trap {trap}, so all its rows wait; say which trap it is, or that it is new (--same-trap NAME=ID or --same-trap NAME=)"
+  zh: "{name} 可能就是诱捕器 {trap}，它的各行暂不导入；请指定它是哪个诱捕器，或是新诱捕器（--same-trap 名称=编号 或 --same-trap 名称=）"
 row_follows_blank:
   en: "{species} has an empty cell on {day}, so the nights of this catch are unknown; say whether the trap was emptied on such days (--blanks emptied or unchecked)"
   zh: "{species}在 {day} 为空白，本次诱捕的夜数无法确定；请指定空白的日期是否清空过诱捕器（--blanks emptied 或 unchecked）"

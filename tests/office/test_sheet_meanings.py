@@ -267,6 +267,29 @@ def test_a_forgotten_name_is_not_filled_in(fleet):
     assert "no trap" in problems(add(fleet, weekly(1, 2) + ",2024-06-20,4\n"))[4]
 
 
+def test_a_row_that_lacks_its_site_is_asked_about(fleet):
+    table = AVON + ",North,2024-06-20,4\n"
+    assert "may be the trap Avon-North" in problems(add(fleet, table))[4]
+    add(fleet, table, same_traps={"North": "Avon North"})
+    assert totals(fleet) == {"Avon-North": 25}
+
+
+def test_two_spellings_in_one_file_are_pointed_out_and_can_be_joined(fleet):
+    table = weekly(1, trap="PennYan") + "Penn Yan,2024-06-13,2\n"
+    assert "Penn Yan and PennYan are two traps" in add(Fleet(), table).notes[0]
+    with pytest.raises(UsageError, match="no trap Penn Jan"):
+        add(fleet, table, same_traps={"PennYan": "Penn Jan"})
+    add(fleet, table, same_traps={"PennYan": "Penn Yan"})
+    assert totals(fleet) == {"Penn-Yan": 3}
+
+
+def test_a_camera_trap_is_known_by_its_id_at_any_site(fleet):
+    with fleet.writing() as connection:
+        set_trap(connection, "North")
+    add(fleet, AVON)
+    assert totals(fleet) == {"North": 21}
+
+
 def test_one_cell_of_text_loses_nothing_else(fleet):
     report = add(fleet, weekly("12头,1", "诱芯丢失,2", "5 只,3", header="站点,日期,玉米螟,黏虫"))
     assert problems(report) == {3: "“诱芯丢失” is not a number"}

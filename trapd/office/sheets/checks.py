@@ -180,7 +180,7 @@ class RowReader:
             raise ValueError(Notice("row_is_a_total"))
         said = dict(zip(self.table.name_columns, cells, strict=True))
         given = "" if "trap" in self.roles else self.meaning.trap or ""
-        own = [said[n] for n in self.roles.get("trap") or self.roles.get("site", ())]
+        own = [said[n] for n in self.roles.get("trap") or self.roles.get("site", [])]
         if not any(tidy_name(text) for text in (*own, given)):
             raise ValueError(Notice("row_names_no_trap"))
         parts = [tidy_name(text)[:100] for text in (self.meaning.site or "", *cells, given)]

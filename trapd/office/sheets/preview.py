@@ -19,7 +19,7 @@ from trapd.office.sheets.dates import date_texts
 from trapd.office.sheets.files import read_sheets
 from trapd.office.sheets.meanings import Meaning, Memory, check_columns, settled_order, settled_year
 from trapd.office.sheets.stored import Past, Stored, imported_places, past_of, stored_species
-from trapd.office.sheets.trap_names import Matches, check_answers, match_names
+from trapd.office.sheets.trap_names import Matches, match_names
 from trapd.office.sheets.words import ROLES
 from trapd.office.traps import Trap, all_traps
 from trapd.species import count_keys
@@ -141,7 +141,6 @@ def compared(
     now: datetime,
 ) -> Report:
     known = all_traps(connection)
-    check_answers(file.given.same_traps, known)
 
     @cache
     def past(trap: str) -> Past:
@@ -150,6 +149,7 @@ def compared(
     said = {name: trap for table in tables for name, trap in table.meaning.same_traps.items()}
     names = {name: rows for name, rows in contents.names.items() if rows.cells}
     matches = match_names(names, known, said, past)
+    matches.check_answers(file.given.same_traps)
     plan = Plan(accepted, problems=list(contents.problems))
     for name, alike in matches.asked.items():
         asked = Notice("row_trap_in_doubt", name=" ".join(name), trap=alike[0].id)
@@ -158,7 +158,13 @@ def compared(
     for name, trap in matches.traps.items():
         traps.setdefault(trap.id, TrapRows(names[name].first_line)).take(names[name])
     add_catches(plan, traps, {trap: past(trap) for trap in traps})
-    report = Report(plan, tables, matches, contents.taxa, list(dict.fromkeys(contents.notes)))
+    report = Report(
+        plan,
+        tables,
+        matches,
+        contents.taxa,
+        list(dict.fromkeys([*contents.notes, *matches.notes()])),
+    )
     from_imports = imported_places(connection)
     for trap_id, rows in traps.items():
         before = known.get(trap_id) or Trap(trap_id)

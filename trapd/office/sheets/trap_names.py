@@ -26,6 +26,19 @@ class Matches:
     same: dict[str, str] = field(default_factory=dict)
     asked: dict[Name, list[Trap]] = field(default_factory=dict)
 
+    def check_answers(self, given: Mapping[str, str]) -> None:
+        stored = _Stored({**self.known, **{trap.id: trap for trap in self.traps.values()}})
+        for answer in given.values():
+            if answer and not stored.find(answer):
+                raise UsageError(Notice("import_trap_unknown", trap=answer))
+
+    def notes(self) -> list[Notice]:
+        """Of new traps that are spelt almost alike."""
+        new = {trap.title for trap in self.traps.values() if trap.id not in self.known}
+        first: dict[str, str] = {}
+        pairs = [(first.setdefault(_letters(name), name), name) for name in sorted(new)]
+        return [Notice("import_names_alike", one=a, other=b) for a, b in pairs if a != b]
+
 
 def match_names(
     names: Mapping[Name, TrapRows],
@@ -33,47 +46,54 @@ def match_names(
     said: Mapping[str, str],
     past: Callable[[str], Past],
 ) -> Matches:
-    """`said` has a person's word: a stored trap for a name, or nothing for a new trap."""
+    """`said` has a person's word: a trap for a name, or nothing for a new trap."""
     stored, matches = _Stored(known), Matches(known)
-    answers = {_key(name): answer for name, answer in said.items()}
-    for name in names:
-        text = " ".join(name)
-        answer = answers.get(_key(text))
-        if trap := stored.find(answer or text):
+    by_key = {_key(name): answer for name, answer in said.items()}
+    answers = {name: by_key.get(_key(" ".join(name))) for name in names}
+    for name, answer in answers.items():
+        if trap := stored.find(answer or " ".join(name)):
             matches.traps[name] = trap
-    taken = {trap.id for trap in matches.traps.values()}
-    taken |= {trap.id for trap in map(stored.find, answers.values()) if trap}
-    unsettled = [
-        n for n in names if n not in matches.traps and answers.get(_key(" ".join(n))) != ""
-    ]
-    claims = [
-        (_agreement(names[name], trap, past), name, trap)
-        for name in unsettled
-        for trap in stored.with_shorter_name(name)
-    ]
-    claimed = Counter(trap.id for _, _, trap in claims)
-    for agreement, name, trap in sorted(claims, key=lambda claim: -claim[0]):
-        is_only_claim = claimed[trap.id] == 1
-        is_a_camera_s_id = not trap.hand_counted and not trap.id.isdecimal() and is_only_claim
-        if (agreement or is_a_camera_s_id) and trap.id not in taken and name not in matches.traps:
+    taken = {
+        trap.id for trap in (*matches.traps.values(), *map(stored.find, said.values())) if trap
+    }
+    unsettled = {n: names[n] for n in names if n not in matches.traps and answers[n] is None}
+    for name, trap in _proven(unsettled, stored, past):
+        if trap.id not in taken and name not in matches.traps:
             matches.traps[name], matches.same[" ".join(name)] = trap, trap.id
             taken.add(trap.id)
-    for name in unsettled:
+    fuller = {shorter: name for name in names for shorter in _shorter(name)}
+    # The names that others may refer to come first.
+    for name in sorted(names, key=lambda name: (bool(answers[name]), -len(name))):
+        if name in matches.traps:
+            continue
         near = [*stored.with_shorter_name(name), *stored.with_longer_name(name)]
-        alike = stored.spelt_alike(name) + [trap for trap in near if trap.id not in taken]
-        if alike and name not in matches.traps:
+        alike = [trap for trap in near if trap.id in known and trap.id not in taken]
+        alike += stored.spelt_alike(name)
+        if name in fuller and fuller[name] in matches.traps:  # its site may only be forgotten
+            alike.append(matches.traps[fuller[name]])
+        if alike and answers[name] is None:
             matches.asked[name] = list(dict.fromkeys(alike))
-    for name in names:
-        if name not in matches.traps and name not in matches.asked:
-            matches.traps[name] = stored.add(" ".join(name))
+        else:
+            matches.traps[name] = stored.find(answers[name] or "") or stored.add(" ".join(name))
     return matches
 
 
-def check_answers(given: Mapping[str, str], known: Mapping[str, Trap]) -> None:
-    stored = _Stored(known)
-    for answer in given.values():
-        if answer and not stored.find(answer):
-            raise UsageError(Notice("import_trap_unknown", trap=answer))
+def _proven(
+    names: Mapping[Name, TrapRows], stored: "_Stored", past: Callable[[str], Past]
+) -> list[tuple[Name, Trap]]:
+    """Names with a stored trap of a shorter name that is surely theirs. The surest come first."""
+    claims = [(name, trap) for name in names for trap in stored.with_shorter_name(name)]
+    claimed = Counter(trap.id for _, trap in claims)
+    proof = {}
+    for name, trap in claims:
+        is_camera_id = not (trap.hand_counted or trap.id.isdecimal()) and claimed[trap.id] == 1
+        proof[name, trap] = _agreement(names[name], trap, past) or int(is_camera_id)
+    return sorted(filter(proof.__getitem__, claims), key=proof.__getitem__, reverse=True)
+
+
+def _shorter(name: Name) -> list[Name]:
+    """It without one or more of its parts."""
+    return [some for size in range(1, len(name)) for some in combinations(name[-6:], size)]
 
 
 def _agreement(rows: TrapRows, trap: Trap, past: Callable[[str], Past]) -> int:
@@ -128,8 +148,7 @@ class _Stored:
 
     def with_shorter_name(self, name: Name) -> list[Trap]:
         """Such as North, for the trap North at the site Avon."""
-        parts = (some for size in range(1, len(name)) for some in combinations(name[-6:], size))
-        found = [self.find(" ".join(some)) for some in parts]
+        found = [self.find(" ".join(some)) for some in _shorter(name)]
         # A released importer took the two accents of Estação for one Chinese character.
         found.append(self.find(" ".join(name).encode("cp1252", "replace").decode("gbk", "replace")))
         return list(dict.fromkeys(trap for trap in found if trap))

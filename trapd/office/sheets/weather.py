@@ -61,8 +61,8 @@ def role_in_weather(header: str) -> str | None:
     for role, pattern in _EXTREMES.items():
         if pattern.fullmatch(key):
             return role
-    role = "date" if key in ("time", "datetime") else role_of(header)
-    return role if role in _PLAIN_ROLES else None
+    usual = "date" if key == "time" else role_of(header)
+    return usual if usual in _PLAIN_ROLES else None
 
 
 def weather_sheets(data: bytes, name: str, given: Meaning, memory: Memory) -> list[Sheet]:
