@@ -13,7 +13,7 @@ from trapd.office.accounts import ACCOUNT_CHANGES, all_accounts
 from trapd.office.audit import record_change
 from trapd.office.database import Fleet, fleet_engine
 from trapd.office.files import files_named_after
-from trapd.office.imports.store import take_back
+from trapd.office.sheets.imports import take_back
 from trapd.office.requests import IS_PENDING, find_requests
 from trapd.office.rollout.library import Library
 from trapd.office.tables import (

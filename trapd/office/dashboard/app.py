@@ -22,6 +22,7 @@ from trapd.office.dashboard import (
     trap_map,
     trap_settings,
     traps,
+    weather_files,
 )
 from trapd.office.database import Fleet
 from trapd.office.settings import Settings
@@ -42,6 +43,7 @@ PAGES = (
     traps.pages,
     hand_counts.pages,
     forecast.pages,
+    weather_files.pages,
     desk.pages,
     changes.pages,
 )
