@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trapd.analysis.flights import Event, Rule, Site, events
-from trapd.analysis.periods import Period
-from trapd.analysis.small_flights import (
+from trapd.analysis.flights.rules import PestEvent, Rule, Site, events
+from trapd.analysis.flights.small_flights import (
     Nights,
     is_announced,
     not_seen_alone,
     with_neighbours,
 )
-from trapd.analysis.usual_peaks import usual_peaks
+from trapd.analysis.flights.usual_peaks import usual_peaks
+from trapd.analysis.season.periods import Period
 
 Season = dict[date, float]
 SPECIES = "bollworm"
@@ -119,15 +119,15 @@ def cases(sites: list[list[Series]], share: float | None, draws: int = 1) -> lis
     return found
 
 
-def on_the_trap(case: Case, rule: Rule) -> list[Event]:
+def on_the_trap(case: Case, rule: Rule) -> list[PestEvent]:
     return events(case.history, SPECIES, rule=rule, site=case.site)
 
 
-def with_no_history(case: Case, rule: Rule) -> list[Event]:
+def with_no_history(case: Case, rule: Rule) -> list[PestEvent]:
     return events(case.history, SPECIES, rule=rule)
 
 
-def with_the_office(case: Case, rule: Rule) -> list[Event]:
+def with_the_office(case: Case, rule: Rule) -> list[PestEvent]:
     """What people are told: the trap's alerts and the office's, each flight once."""
     own = on_the_trap(case, rule)
     added = not_seen_alone(events(case.history, SPECIES, rule=rule, site=case.in_office), own)
@@ -150,7 +150,9 @@ class Score(NamedTuple):
         )
 
 
-def score(seasons: list[Case], alerts: Callable[[Case, Rule], list[Event]], rule: Rule) -> Score:
+def score(
+    seasons: list[Case], alerts: Callable[[Case, Rule], list[PestEvent]], rule: Rule
+) -> Score:
     hits = flights = false = passed = overtaken = 0
     for case in seasons:
         mean = case.mean

@@ -17,7 +17,7 @@ from rigs.waiting import until
 from trapd.config import Mqtt
 from trapd.mqtt.connection import Connection
 from trapd.mqtt.payloads import message
-from trapd.office.database import reading_fleet
+from trapd.office.store.database import reading_fleet
 
 TRAPS, READINGS = 1000, 60
 

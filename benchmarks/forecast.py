@@ -13,11 +13,11 @@ from pathlib import Path
 from statistics import fmean, median, median_low
 from typing import NamedTuple
 
-from trapd.analysis.degree_day_models import shipped_models
-from trapd.analysis.forecast import Forecast, Settings, Window, forecast
-from trapd.analysis.periods import Period
+from trapd.analysis.forecast.dates import Forecast, Settings, Window, forecast
+from trapd.analysis.forecast.degree_day_models import shipped_models
+from trapd.analysis.forecast.temperatures import Temperatures
 from trapd.analysis.places import nearest
-from trapd.analysis.temperatures import Temperatures
+from trapd.analysis.season.periods import Period
 from trapd.office.sheets.weather import read_weather
 
 STATIONS = {"albany": (42.75, -73.80), "buffalo": (42.94, -78.73), "rochester": (43.12, -77.68)}

@@ -14,7 +14,7 @@ from office_store import fill
 
 from rigs.site import Site
 from trapd.files import write_whole
-from trapd.office.database import Fleet, fleet_engine
+from trapd.office.store.database import Fleet, fleet_engine
 from trapd.vision.bundle import SHIPPED, open_bundle
 from trapd.vision.crops import crop
 from trapd.vision.synthetic.tray import draw_tray, random_catch

@@ -41,9 +41,9 @@ from trapd.config import Mqtt
 from trapd.mqtt.connection import Connection
 from trapd.mqtt.payloads import message
 from trapd.office.dashboard.app import create_app
-from trapd.office.database import Fleet, fleet_engine
-from trapd.office.desk import queue
+from trapd.office.review import queue
 from trapd.office.settings import Settings
+from trapd.office.store.database import Fleet, fleet_engine
 from trapd.storage.tables import counts, readings
 
 MOST_MS, LEAST_READINGS_A_SECOND, MOST_MB = 300, 4000, 300

@@ -8,8 +8,8 @@ from sqlalchemy import Connection, case, insert, literal, null, select
 
 from trapd.mqtt.pieces import digest_of, packed
 from trapd.mqtt.schemas import Piece
-from trapd.office.desk.pictures import save_picture
-from trapd.office.tables import moth_lists
+from trapd.office.review.pictures import save_picture
+from trapd.office.store.tables import moth_lists
 from trapd.records import Count, Findings, Moth, PeriodStart
 from trapd.species import TARGETS
 from trapd.storage.tables import readings

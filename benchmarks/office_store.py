@@ -12,10 +12,10 @@ from office_desk import fill_queue
 from sqlalchemy import Connection, Table
 
 from trapd.notices import Notice, as_fields
-from trapd.office.audit import record_change
-from trapd.office.batch import Batch
-from trapd.office.database import Fleet
-from trapd.office.messages import Status
+from trapd.office.store.audit import record_change
+from trapd.office.store.batch import Batch
+from trapd.office.store.database import Fleet
+from trapd.office.store.payloads import Status
 from trapd.records import Alert
 from trapd.species import TARGETS, UNIDENTIFIED
 from trapd.storage.tables import counts, readings

@@ -12,12 +12,12 @@ from rigs.requests import Pair
 from rigs.rollout import examples
 from rigs.weather import steady
 from trapd.mqtt.requests import Setting
-from trapd.office.database import Fleet
-from trapd.office.requests import add_request
+from trapd.office.requests.queue import add_request
 from trapd.office.rollout.lessons import add_lesson
 from trapd.office.rollout.library import Library
 from trapd.office.rollout.sending import send
-from trapd.office.tables import last_answers, requests
+from trapd.office.store.database import Fleet
+from trapd.office.store.tables import last_answers, requests
 from trapd.office.weather import stations
 from trapd.storage.inserts import upsert
 

@@ -15,11 +15,11 @@ from rigs.waiting import until
 from trapd.control.requests import answer_requests
 from trapd.control.runtime import open_runtime
 from trapd.mqtt.requests import Setting
-from trapd.office.database import Fleet
-from trapd.office.dispatcher import Dispatcher
-from trapd.office.keys import OfficeKeys
-from trapd.office.requests import add_request, cancel_with_record
-from trapd.office.watch import utc_now
+from trapd.office.requests.dispatcher import Dispatcher
+from trapd.office.requests.keys import OfficeKeys
+from trapd.office.requests.queue import add_request, cancel_with_record
+from trapd.office.store.database import Fleet
+from trapd.records import utc_now
 
 
 def wake_seconds(site: Site) -> float:

@@ -17,7 +17,7 @@ PACKAGE = Path(trapd.__file__).parent
 # What these say is shown by trapctl or sent to a program, and is in English.
 NEVER_ON_A_PAGE = re.compile(
     r"(api|cli|office|simulation|config)/|__init__|daemon|species|web/server"
-    r"|control/(lock|remote|report|self_test|unix_socket)|tasks/training_export"
+    r"|control/(lock|remote|report|self_test|unix_socket)|tasks/review/training_export"
     r"|storage/(migration|reader|writer)|vision/(labels|teaching/(sources|teacher))"
     r"|vision/runtimes/(engine_cache|tensorrt)"
 )

@@ -20,7 +20,8 @@ from trapd.control.runtime import Runtime, open_runtime
 from trapd.control.sleep import Sleeper
 from trapd.errors import TrapError
 from trapd.hardware import memory, systemd
-from trapd.tasks import maintenance, scheduler
+from trapd.tasks import scheduler
+from trapd.tasks.service import maintenance
 from trapd.web.server import serve_page
 
 log = logging.getLogger(__name__)

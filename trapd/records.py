@@ -27,6 +27,10 @@ def new_id() -> str:
     return str(uuid.uuid4())
 
 
+def utc_now() -> datetime:
+    return datetime.now(timezone.utc)
+
+
 def id_of_place(box: Box) -> str:
     """A moth is named for the box in which it was first seen."""
     return hashlib.blake2b(struct.pack("<4d", *box), digest_size=6).hexdigest()
@@ -416,7 +420,7 @@ class Answer(Record):
     sequence: int
 
 
-class Office(Record):
+class TrustedOffice(Record):
     """The `key` that a trap trusts, and the last list of requests that it took."""
 
     configured_key: str
@@ -470,7 +474,7 @@ class State(Record):
     clock: Stamp | None = None
     system_time: datetime | None = None
     backed_clock: BackedClock | None = None
-    office: Office | None = None
+    office: TrustedOffice | None = None
     # What the office has set, and what the config said at that time.
     office_settings: dict[str, tuple[str, str | None]] = {}
     # After a change of schedule, the least time from `last_scheduled` to the next reading.

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from trays import WIDTH_MM, Trays
 
-from trapd.analysis.bounds import bounds_of
+from trapd.analysis.catch.bounds import bounds_of
 from trapd.files import photos_in
 from trapd.species import NOT_A_MOTH, UNIDENTIFIED
 from trapd.vision.boxes import ROUGHLY, match

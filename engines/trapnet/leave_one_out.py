@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from trapd.analysis.bounds import NEAR, bounds_of
+from trapd.analysis.catch.bounds import NEAR, bounds_of
 from trapd.species import NOT_A_MOTH, TARGETS
 from trapd.vision.boxes import FALSE, IGNORED
 from trapd.vision.counter import Counter

@@ -1,9 +1,9 @@
 from datetime import date, datetime, timedelta, timezone
 
-from trapd.analysis.chart import season_chart, well_dated
-from trapd.analysis.drawing import Circle, Readout, Rectangle
-from trapd.analysis.periods import Period, periods
-from trapd.analysis.weeks import weekly_rows
+from trapd.analysis.season.chart import season_chart, well_dated
+from trapd.analysis.season.drawing import Circle, Readout, Rectangle
+from trapd.analysis.season.periods import Period, periods
+from trapd.analysis.season.weeks import weekly_rows
 from trapd.records import Reading
 from trapd.species import colour_of
 from trapd.storage.export import reading_rows

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trapd.analysis.degree_day_models import default_model, shipped_models
-from trapd.analysis.degree_days import degree_days
+from trapd.analysis.forecast.degree_day_models import default_model, shipped_models
+from trapd.analysis.forecast.degree_days import degree_days
 
 # The University of California's table for Esparto, 1 to 6 January 2020, from the manual of its
 # package degday: lowest and highest °F, then triangle and sine degree days between 55 and 93.9.

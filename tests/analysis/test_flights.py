@@ -3,8 +3,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from trapd.analysis.flights import events
-from trapd.analysis.periods import Period
+from trapd.analysis.flights.rules import events
+from trapd.analysis.season.periods import Period
 
 FIRST = date(2027, 6, 1)
 FLIGHT = [0, 1, 0, 2, 6, 14, 32, 50, 54, 36, 14, 6, 2, 1, 0, 0]

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rigs.weather import PEAK, days_from, flight_counts, steady
-from trapd.analysis.degree_day_models import shipped_models
-from trapd.analysis.forecast import WINDOWS, Forecast, Window, forecast
-from trapd.analysis.outlooks import across_traps
-from trapd.analysis.periods import Period
-from trapd.analysis.temperatures import Temperatures
+from trapd.analysis.forecast.dates import WINDOWS, Forecast, Window, forecast
+from trapd.analysis.forecast.degree_day_models import shipped_models
+from trapd.analysis.forecast.outlooks import across_traps
+from trapd.analysis.forecast.temperatures import Temperatures
+from trapd.analysis.season.periods import Period
 from trapd.notices import in_language
 
 ON = PEAK + timedelta(25)

@@ -1,6 +1,6 @@
 import pytest
 
-from trapd.analysis.model_trial import mistakes_of
+from trapd.analysis.review.model_trial import mistakes_of
 from trapd.records import Moth
 
 

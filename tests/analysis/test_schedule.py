@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trapd.analysis.nights import nights_between
-from trapd.analysis.schedule import slot_after
+from trapd.analysis.clock.nights import nights_between
+from trapd.analysis.clock.schedule import slot_after
 from trapd.config import Config
 
 

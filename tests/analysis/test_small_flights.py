@@ -2,10 +2,10 @@ from datetime import date, timedelta
 
 import pytest
 
-from trapd.analysis.flights import Site, events
-from trapd.analysis.periods import Period
-from trapd.analysis.small_flights import Nights, not_seen_alone, with_neighbours
-from trapd.analysis.usual_peaks import usual_peaks
+from trapd.analysis.flights.rules import Site, events
+from trapd.analysis.flights.small_flights import Nights, not_seen_alone, with_neighbours
+from trapd.analysis.flights.usual_peaks import usual_peaks
+from trapd.analysis.season.periods import Period
 
 FIRST = date(2027, 6, 1)
 LAST = FIRST + timedelta(40)

@@ -5,8 +5,9 @@ import pytest
 from rigs.trays import check_schema
 from trapd.records import Correction, Moth
 from trapd.species import NOT_A_MOTH
-from trapd.tasks import lures, review
-from trapd.tasks.readings import doubtful_of, moths_of, record
+from trapd.tasks.catch.readings import doubtful_of, moths_of, record
+from trapd.tasks.review import correcting
+from trapd.tasks.service import lures
 
 
 def doubtful(n, new=True):
@@ -100,5 +101,5 @@ def test_each_photo_is_counted_with_the_lures_of_its_day_even_if_they_have_lapse
     lures.log_change(bench.trap, ["bollworm"], life_days=1)
     bench.wait(100)
     bench.catch(1)
-    review.recount(bench.trap, None, None)
+    correcting.recount(bench.trap, None, None)
     assert priors == [(), (), ("bollworm",), ("bollworm",)] * 2

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from trapd.analysis.weeks import weekly_rows
+from trapd.analysis.season.weeks import weekly_rows
 from trapd.records import Reading
 
 

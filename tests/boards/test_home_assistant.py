@@ -9,7 +9,7 @@ from rigs.site import REPOSITORY
 from trapd.mqtt.home_assistant import discovery
 from trapd.mqtt.payloads import catch_payload, message, status_message
 from trapd.species import TARGETS
-from trapd.tasks.status import status_of
+from trapd.tasks.publishing.status import status_of
 
 pytestmark = pytest.mark.board
 VERSION = "2026.12.4"

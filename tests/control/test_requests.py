@@ -15,12 +15,13 @@ from trapd.control.requests import answer_requests
 from trapd.control.runtime import open_runtime
 from trapd.mqtt.desk_requests import Corrections
 from trapd.mqtt.requests import Applied, NotYet, Setting
-from trapd.office.database import Fleet, fleet_engine
-from trapd.office.dispatcher import Dispatcher
-from trapd.office.keys import OfficeKeys
-from trapd.office.requests import add_request, find_requests
-from trapd.office.subscriber import Subscriber
-from trapd.office.watch import Watcher, utc_now
+from trapd.office.receiving.subscriber import Subscriber
+from trapd.office.receiving.watch import Watcher
+from trapd.office.requests.dispatcher import Dispatcher
+from trapd.office.requests.keys import OfficeKeys
+from trapd.office.requests.queue import add_request, find_requests
+from trapd.office.store.database import Fleet, fleet_engine
+from trapd.records import utc_now
 from trapd.vision.teaching.lessons import Lessons
 
 

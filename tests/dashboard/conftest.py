@@ -8,11 +8,11 @@ from rigs.browser import chromium, windows
 from rigs.fleet import FIRST
 from rigs.waiting import free_port, until
 from trapd.office.dashboard.app import create_app
-from trapd.office.database import Fleet, fleet_engine
-from trapd.office.parts import Office
+from trapd.office.receiving.parts import OfficeLoop
+from trapd.office.receiving.subscriber import Incoming, Subscriber
 from trapd.office.serve import parts_of
 from trapd.office.settings import Settings
-from trapd.office.subscriber import Incoming, Subscriber
+from trapd.office.store.database import Fleet, fleet_engine
 
 
 class Dashboard:
@@ -24,7 +24,7 @@ class Dashboard:
 
     def restart(self, settings):
         self.settings = settings
-        self.office = Office(Subscriber(self.fleet), parts_of(self.fleet, settings))
+        self.office = OfficeLoop(Subscriber(self.fleet), parts_of(self.fleet, settings))
         self.office.connected(self.now)
         self.app = create_app(self.fleet, settings, lambda: self.now)
         self.client = self.app.test_client()

@@ -13,8 +13,8 @@ from werkzeug.security import generate_password_hash
 from rigs.fleet import catch
 from rigs.site import BIN
 from trapd.errors import UsageError
-from trapd.office import accounts
-from trapd.office.tables import changes
+from trapd.office.store import accounts
+from trapd.office.store.tables import changes
 
 PASSWORD = "correct horse"
 

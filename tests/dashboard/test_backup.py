@@ -15,10 +15,10 @@ from rigs.postgres import postgres
 from rigs.waiting import until
 from trapd.errors import TrapError, UsageError
 from trapd.files import write_whole
-from trapd.office.backup import back_up, restore
-from trapd.office.database import Fleet, fleet_engine
-from trapd.office.files import beside_store
-from trapd.office.keys import OfficeKeys
+from trapd.office.backups.backup import back_up, restore
+from trapd.office.requests.keys import OfficeKeys
+from trapd.office.store.database import Fleet, fleet_engine
+from trapd.office.store.files import beside_store
 
 
 def sequences(store):

@@ -15,13 +15,13 @@ import pytest
 from rigs.fleet import FIRST, catch
 from rigs.waiting import free_port
 from trapd.errors import UsageError
-from trapd.office.bulletin.printing import MOST_NOTE_LINES, Words, as_html, as_pdf
-from trapd.office.bulletin.week import latest_week, parse_week, week_of
+from trapd.office.county.forecasts import given_weather
 from trapd.office.dashboard.app import serve_dashboard
-from trapd.office.database import Fleet
-from trapd.office.forecasts import given_weather
+from trapd.office.reports.bulletin.printing import MOST_NOTE_LINES, Words, as_html, as_pdf
+from trapd.office.reports.bulletin.week import latest_week, parse_week, week_of
 from trapd.office.settings import Settings
 from trapd.office.sheets.imports import add_import
+from trapd.office.store.database import Fleet
 
 MONDAY, TODAY = date(2025, 7, 7), date(2026, 1, 1)
 SUNDAY = MONDAY + timedelta(6)

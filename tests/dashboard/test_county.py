@@ -8,15 +8,15 @@ from hypothesis import strategies as st
 
 from rigs.fleet import FIRST, alert, catch, status
 from rigs.postgres import postgres
-from trapd.analysis.weeks import weekly_rows
-from trapd.office import county
-from trapd.office.batch import Batch
-from trapd.office.database import Fleet
-from trapd.office.open_alerts import acknowledge, count_open, pest_alerts
-from trapd.office.rates import rates, week_to
-from trapd.office.season import seasons_of
-from trapd.office.traps import Trap, set_trap
-from trapd.office.visits import visits
+from trapd.analysis.season.weeks import weekly_rows
+from trapd.office.county import trap_states
+from trapd.office.county.open_alerts import acknowledge, count_open, pest_alerts
+from trapd.office.county.rates import rates, week_to
+from trapd.office.county.season import seasons_of
+from trapd.office.county.visits import visits
+from trapd.office.store.batch import Batch
+from trapd.office.store.database import Fleet
+from trapd.office.store.traps import KnownTrap, set_trap
 from trapd.records import Reading
 
 DAY = date(2026, 6, 21)  # of each trap's tenth reading
@@ -36,7 +36,7 @@ def season(trap, moths, **changes):
 
 
 def armyworm(fleet, day=DAY):
-    return {one.trap: one for one in county.standings(fleet, day) if one.species == "armyworm"}
+    return {one.trap: one for one in trap_states.standings(fleet, day) if one.species == "armyworm"}
 
 
 def reasons(dashboard):
@@ -67,7 +67,7 @@ class TestInBothStores:
             ("quiet", 0, "steady", "none", False),
             ("silent", None, None, "none", False),
         ]
-        in_use = {trap.id for trap in county.traps_in_use(dashboard.fleet, week_to(DAY))}
+        in_use = {trap.id for trap in trap_states.traps_in_use(dashboard.fleet, week_to(DAY))}
         with_data = {trap for trap, _ in rates(dashboard.fleet, week_to(DAY))}
         assert in_use - with_data == {"blind", "silent"}
         assert reasons(dashboard) == [("silent", ["overdue"])]
@@ -146,7 +146,7 @@ def test_a_stray_moth_does_not_keep_a_flight_going(dashboard):
 )
 def test_a_season_that_runs_over_new_year_is_not_cut(dashboard, sequences, names):
     dashboard.hear("catch", *(catch("a", n) for n in sequences))
-    seasons = seasons_of(dashboard.fleet, Trap("a"), DAY + timedelta(900))
+    seasons = seasons_of(dashboard.fleet, KnownTrap("a"), DAY + timedelta(900))
     assert [seasons.name(year) for year in seasons.years] == names
 
 

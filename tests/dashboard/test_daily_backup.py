@@ -13,13 +13,17 @@ from rigs.inboxes import Webhook
 from rigs.waiting import until
 from trapd.errors import UsageError
 from trapd.files import write_whole
-from trapd.office.backup import restore
-from trapd.office.backup_archive import totals_in
-from trapd.office.daily_backup import MOST_KEPT, DailyBackup
-from trapd.office.database import Fleet, fleet_engine, reading_office
-from trapd.office.files import beside_store
-from trapd.office.keys import OfficeKeys
-from trapd.office.notifications.recipients import Recipient, recipients_file, save_recipients
+from trapd.office.backups.backup import restore
+from trapd.office.backups.backup_archive import totals_in
+from trapd.office.backups.daily_backup import MOST_KEPT, DailyBackup
+from trapd.office.reports.notifications.recipients import (
+    Recipient,
+    recipients_file,
+    save_recipients,
+)
+from trapd.office.requests.keys import OfficeKeys
+from trapd.office.store.database import Fleet, fleet_engine, reading_office
+from trapd.office.store.files import beside_store
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 

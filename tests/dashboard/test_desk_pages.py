@@ -10,10 +10,10 @@ from werkzeug.security import generate_password_hash
 from rigs.desk import Desk, figures_of, share_of
 from rigs.fleet import catch
 from rigs.waiting import free_port
-from trapd.office import accounts
 from trapd.office.dashboard import desk as desk_pages
 from trapd.office.dashboard.app import create_app, serve_dashboard
 from trapd.office.settings import Settings
+from trapd.office.store import accounts
 
 
 @pytest.fixture

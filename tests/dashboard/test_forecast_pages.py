@@ -19,14 +19,14 @@ from rigs.weather import (
     weather_file,
 )
 from trapd.notices import Notice, as_fields
-from trapd.office.batch import Batch
-from trapd.office.bulletin.printing import Words, as_html
-from trapd.office.bulletin.week import week_of
+from trapd.office.county.flight_alerts import repeats_the_office
+from trapd.office.county.forecasts import dates_for_alert, stored_forecasts
 from trapd.office.dashboard.app import serve_dashboard
-from trapd.office.flight_alerts import repeats_the_office
-from trapd.office.forecasts import dates_for_alert, stored_forecasts
+from trapd.office.reports.bulletin.printing import Words, as_html
+from trapd.office.reports.bulletin.week import week_of
 from trapd.office.settings import Settings
-from trapd.office.traps import set_trap
+from trapd.office.store.batch import Batch
+from trapd.office.store.traps import set_trap
 from trapd.office.weather.stations import Station, days_held, save_days
 from trapd.records import IMPORTED, Alert
 

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 
 from rigs.fleet import alert, catch, status
 from rigs.waiting import until
-from trapd.office.traps import all_traps
+from trapd.office.store.traps import all_traps
 
 NAME = "<b>河边</b>"
 

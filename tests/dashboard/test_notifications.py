@@ -23,21 +23,21 @@ from trapd.config import Mqtt
 from trapd.errors import TrapError
 from trapd.mqtt.payloads import alert_payload
 from trapd.notices import Notice, as_fields
-from trapd.office.batch import Batch
-from trapd.office.forecast_part import ForecastPart
-from trapd.office.notifications import outage
-from trapd.office.notifications.notifier import Notifier
-from trapd.office.notifications.recipients import (
+from trapd.office.county.forecast_part import ForecastPart
+from trapd.office.reports.notifications import outage
+from trapd.office.reports.notifications.notifier import Notifier
+from trapd.office.reports.notifications.recipients import (
     Recipient,
     read_recipients,
     recipients_file,
     save_recipients,
 )
-from trapd.office.notifications.services import Service
+from trapd.office.reports.notifications.services import Service
 from trapd.office.serve import serve as serve_office
 from trapd.office.settings import Settings
-from trapd.office.tables import notifications
-from trapd.office.traps import set_trap
+from trapd.office.store.batch import Batch
+from trapd.office.store.tables import notifications
+from trapd.office.store.traps import set_trap
 from trapd.records import Alert
 
 FLIGHT = Notice("flight_begun", species="armyworm", per_night=6, trough=1)

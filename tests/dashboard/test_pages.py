@@ -11,7 +11,7 @@ from babel.messages.extract import extract_from_dir
 from rigs.fleet import alert, catch, status
 from trapd.errors import UsageError
 from trapd.notices import Notice, as_fields
-from trapd.office.traps import Trap, find_trap
+from trapd.office.store.traps import KnownTrap, find_trap
 from trapd.ui.language import translations
 
 PAGES = ["/", "/map", "/traps", "/alerts", "/alerts?show=all", "/visits", "/changes"]
@@ -87,9 +87,9 @@ def test_the_later_word_on_a_name_stands_whether_the_trap_s_or_the_office_s(dash
     )
     dashboard.hear("status", status("a", state="online", name="Old", latitude=1, longitude=2))
     dashboard.hear("status", status("a", state="offline"))
-    assert stored_trap(dashboard) == Trap("a", "河边", -34.5, 113.25)
+    assert stored_trap(dashboard) == KnownTrap("a", "河边", -34.5, 113.25)
     dashboard.hear("status", status("a", name="New", latitude=1, longitude=2))
-    assert stored_trap(dashboard) == Trap("a", "New", -34.5, 113.25)
+    assert stored_trap(dashboard) == KnownTrap("a", "New", -34.5, 113.25)
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_the_later_word_on_a_name_stands_whether_the_trap_s_or_the_office_s(dash
 def test_a_wrong_name_or_place_is_refused(dashboard, form):
     dashboard.hear("status", status("a", name="Old"))
     assert dashboard.send("/traps/a", form).status_code == 422
-    assert stored_trap(dashboard) == Trap("a", "Old")
+    assert stored_trap(dashboard) == KnownTrap("a", "Old")
 
 
 def test_a_trap_s_text_stays_text(dashboard):

@@ -11,11 +11,11 @@ from typer.testing import CliRunner
 from rigs import released
 from rigs.disks import zero_a_page
 from trapd.cli.app import app_for
-from trapd.cli.queueing import opened
+from trapd.cli.office.stores import opened
 from trapd.mqtt.rollout import LESSON_FILE
-from trapd.office import tables
-from trapd.office.accounts import all_accounts, log_in, logged_in
 from trapd.office.rollout.library import Library, Rollout
+from trapd.office.store import tables
+from trapd.office.store.accounts import all_accounts, log_in, logged_in
 
 PASSWORD, NOW = "a long password", datetime.now(timezone.utc)
 

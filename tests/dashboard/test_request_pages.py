@@ -11,8 +11,8 @@ from rigs.requests import Pair
 from rigs.waiting import until
 from trapd.mqtt.payloads import status_message
 from trapd.mqtt.requests import Setting
-from trapd.office.keys import OfficeKeys
-from trapd.tasks.status import status_of
+from trapd.office.requests.keys import OfficeKeys
+from trapd.tasks.publishing.status import status_of
 
 BOLLWORM = "alerts.per_night.bollworm"
 

@@ -16,11 +16,11 @@ from rigs.site import REPOSITORY
 from rigs.waiting import until
 from trapd.office.rollout import sending
 from trapd.office.rollout.library import Library
-from trapd.office.tables import changes, requests
+from trapd.office.store.tables import changes, requests
 from trapd.records import Correction
 from trapd.storage.bundles import model_in_use
 from trapd.storage.store import Store
-from trapd.tasks.readings import record
+from trapd.tasks.catch.readings import record
 from trapd.vision.bundle import SHIPPED
 from trapd.vision.teaching.lesson_file import pack, unpack
 from trapd.vision.teaching.lessons import Lessons

@@ -2,9 +2,9 @@ import requests
 
 from rigs.fleet import catch
 from rigs.waiting import until
-from trapd.office.parts import Office, Part
-from trapd.office.subscriber import Incoming, Subscriber
-from trapd.office.tables import unreadable_messages
+from trapd.office.receiving.parts import OfficeLoop, Part
+from trapd.office.receiving.subscriber import Incoming, Subscriber
+from trapd.office.store.tables import unreadable_messages
 
 
 def test_one_process_stores_a_catch_confirms_it_and_shows_it(serve, broker):
@@ -25,7 +25,7 @@ def test_a_message_that_a_part_refuses_is_set_aside_and_the_next_is_taken(dashbo
         def take(self, message, now):
             taken.append((message.trap, int(message.payload)))
 
-    office = Office(Subscriber(dashboard.fleet), [Numbers()])
+    office = OfficeLoop(Subscriber(dashboard.fleet), [Numbers()])
     office.take([Incoming("traps/a/number", text) for text in (b"one", b"2")], dashboard.now)
     assert taken == [("a", 2)]
     assert [row.payload for row in dashboard.fleet.rows(unreadable_messages.select())] == [b"one"]

@@ -19,12 +19,12 @@ from rigs.fleet import FIRST, catch, status
 from rigs.postgres import postgres
 from rigs.waiting import free_port, until
 from trapd.cli.app import app_for
-from trapd.cli.queueing import opened, opened_alone
-from trapd.office import lock
-from trapd.office.subscriber import Incoming, Subscriber
-from trapd.office.tables import unreadable_messages
-from trapd.office.traps import Trap, all_traps, find_trap, set_trap
-from trapd.office.unreadable import KEPT_FOR, MOST_IN_ALL, MOST_OF_A_TOPIC
+from trapd.cli.office.stores import opened, opened_alone
+from trapd.office.receiving.subscriber import Incoming, Subscriber
+from trapd.office.store import lock
+from trapd.office.store.tables import unreadable_messages
+from trapd.office.store.traps import KnownTrap, all_traps, find_trap, set_trap
+from trapd.office.store.unreadable import KEPT_FOR, MOST_IN_ALL, MOST_OF_A_TOPIC
 
 READING = (
     "import counts.csv --dry-run",
@@ -171,7 +171,7 @@ def test_two_edits_of_one_trap_at_once_both_stand(any_store):
             time.sleep(0.5)
         other.join()
         with fleet.engine.connect() as connection:
-            assert find_trap(connection, "a") == Trap("a", "River", 1, 2)
+            assert find_trap(connection, "a") == KnownTrap("a", "River", 1, 2)
 
 
 @contextmanager
@@ -197,11 +197,11 @@ def test_a_stale_tab_saves_only_its_own_edit_and_never_overwrites_another(dashbo
         form.locator("[name=retired]").check()
     with saving(second) as form:
         form.locator("[name=name]").fill("河边")
-    assert stored() == Trap("a", "河边", 34.5, 113, retired=True)
+    assert stored() == KnownTrap("a", "河边", 34.5, 113, retired=True)
     with saving(third) as form:
         form.locator("[name=name]").fill("山下")
     expect(third.locator("main")).to_contain_text("已被更改")
-    assert stored() == Trap("a", "河边", 34.5, 113, retired=True)
+    assert stored() == KnownTrap("a", "河边", 34.5, 113, retired=True)
 
 
 def test_unreadable_messages_are_limited_by_topic_in_all_and_by_age(any_store):

@@ -9,8 +9,8 @@ from playwright.sync_api import expect
 
 from rigs.site import REPOSITORY
 from rigs.waiting import until
-from trapd.office.desk import queue
-from trapd.office.tables import requests
+from trapd.office.review import queue
+from trapd.office.store.tables import requests
 from trapd.storage.bundles import model_in_use
 from trapd.vision.bundle import SHIPPED, open_bundle, seal
 from trapd.vision.teaching.lessons import Lessons

@@ -9,7 +9,7 @@ from trapd.mqtt.delivery import Delivery
 from trapd.mqtt.home_assistant import discovery
 from trapd.mqtt.payloads import picture_message
 from trapd.storage.outbox import Outbox, waiting
-from trapd.tasks.pictures import send_picture
+from trapd.tasks.publishing.pictures import send_picture
 
 
 @pytest.mark.parametrize(

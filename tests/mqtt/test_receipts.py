@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from trapd.mqtt.receipts import Stored, lacking, runs_of
 from trapd.mqtt.schemas import MOST_RUNS, Receipt
 from trapd.storage.outbox import Outbox
-from trapd.tasks.resend import Resender
+from trapd.tasks.publishing.resend import Resender
 
 
 def receipt_of(held):

@@ -13,10 +13,10 @@ from hypothesis import strategies as st
 from rigs.fleet import FIRST, catch
 from trapd.analysis.places import distance_km
 from trapd.mqtt.payloads import catch_payload
-from trapd.office.darwin_core.terms import blurred, location
-from trapd.office.database import Fleet, fleet_engine
-from trapd.office.subscriber import Incoming, Subscriber
-from trapd.office.traps import Trap, set_trap
+from trapd.office.receiving.subscriber import Incoming, Subscriber
+from trapd.office.reports.darwin_core.terms import blurred, location
+from trapd.office.store.database import Fleet, fleet_engine
+from trapd.office.store.traps import KnownTrap, set_trap
 from trapd.records import Reading
 
 HAND = "site,lat,lon,date,ECB,FAW,vine moth\nMill Farm,42.61,-77.04,2024-06-13,3,0,1\n"
@@ -185,6 +185,8 @@ def test_blurring_is_not_ignored_by_another_format(site, store):
 
 @given(st.floats(-70, 70), st.floats(-179, 179), st.floats(0.1, 200))
 def test_the_true_place_is_within_the_stated_uncertainty(latitude, longitude, km):
-    stated = location(Trap("a", None, latitude, longitude), km)["coordinateUncertaintyInMeters"]
+    stated = location(KnownTrap("a", None, latitude, longitude), km)[
+        "coordinateUncertaintyInMeters"
+    ]
     away = distance_km(blurred(latitude, longitude, km), (latitude, longitude))
     assert math.ceil(1000 * away) <= stated

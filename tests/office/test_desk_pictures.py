@@ -19,12 +19,12 @@ from trapd.mqtt import pieces
 from trapd.mqtt.connection import Limits
 from trapd.mqtt.delivery import Delivery
 from trapd.mqtt.desk_requests import PhotoWish
-from trapd.office.subscriber import Incoming
-from trapd.office.tables import picture_pieces
-from trapd.office.tables import pictures as stored_pictures
+from trapd.office.receiving.subscriber import Incoming
+from trapd.office.store.tables import picture_pieces
+from trapd.office.store.tables import pictures as stored_pictures
 from trapd.simulation.world import Arrival
 from trapd.storage.outbox import Outbox, waiting
-from trapd.tasks import data_budget, pictures
+from trapd.tasks.publishing import data_budget, pictures
 from trapd.vision.photo import Photo
 from trapd.vision.synthetic.tray import Insect
 

@@ -14,15 +14,15 @@ from trapd.errors import TrapError
 from trapd.mqtt import pieces
 from trapd.mqtt.desk_requests import Corrections, PhotoWish
 from trapd.mqtt.requests import Applied
-from trapd.office.database import Fleet, fleet_engine
-from trapd.office.desk.corrections import steps_of
-from trapd.office.desk.examples import corrected_crops
-from trapd.office.desk.moth_lists import save_list
+from trapd.office.review.corrections import steps_of
+from trapd.office.review.examples import corrected_crops
+from trapd.office.review.moth_lists import save_list
+from trapd.office.store.database import Fleet, fleet_engine
 from trapd.records import DeskCorrection, Moth
-from trapd.tasks import desk as desk_tasks
-from trapd.tasks import review
-from trapd.tasks.readings import record
-from trapd.tasks.resend import Resender
+from trapd.tasks.catch.readings import record
+from trapd.tasks.publishing.resend import Resender
+from trapd.tasks.requests import desk as desk_tasks
+from trapd.tasks.review import correcting
 
 
 @pytest.fixture
@@ -261,7 +261,7 @@ def test_reviews_of_different_moths_both_stand_and_the_traps_undo_leaves_the_des
         {},
     )
     for tap in "ab":
-        review.undo(desk.trap, desk.reading.id, tap)
+        correcting.undo(desk.trap, desk.reading.id, tap)
     desk.wake()
     assert desk.counts == {"armyworm": 2, "bollworm": 1}
 
@@ -294,7 +294,7 @@ def test_a_name_that_lost_a_conflict_does_not_come_back_when_the_trap_undoes_its
     desk.tap(names={moth.id: "bollworm" for moth in desk.finds})
     desk.tap_on_trap(desk.finds[0], "corn_borer")
     desk.wake()
-    review.undo(desk.trap, desk.reading.id, "a")
+    correcting.undo(desk.trap, desk.reading.id, "a")
     desk.wake()
     assert figures_of(desk.in_office) == figures_of(desk.on_trap)
     assert (desk.counts, desk.queue[0].unchecked) == ({"armyworm": 1, "bollworm": 1}, 1)
@@ -347,7 +347,7 @@ def test_after_any_mix_of_reviews_both_sides_agree(desk, seed):
         elif act == 4:
             desk.tap_on_trap(rng.choice([*desk.finds, *desk.missed]), name)
         elif act == 5:
-            review.undo(desk.trap, desk.reading.id, str(step))
+            correcting.undo(desk.trap, desk.reading.id, str(step))
         trap_has_news |= act in (4, 5)
         if act > 5 or step == 39:
             foreseen = desk.in_office

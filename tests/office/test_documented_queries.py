@@ -9,8 +9,8 @@ from rigs.fleet import catch
 from rigs.postgres import postgres
 from rigs.site import REPOSITORY
 from trapd.mqtt.payloads import reading_from
-from trapd.office.batch import Batch
-from trapd.office.database import Fleet, fleet_engine
+from trapd.office.store.batch import Batch
+from trapd.office.store.database import Fleet, fleet_engine
 
 PAGE = (REPOSITORY / "docs/office.md").read_text("utf-8")
 

@@ -7,7 +7,7 @@ from rigs.link import ACL, Office, delivered, online
 from rigs.trays import check_schema
 from rigs.waiting import until
 from trapd.storage.outbox import waiting
-from trapd.tasks import lures
+from trapd.tasks.service import lures
 
 
 def lose_outbox(bench):

@@ -7,12 +7,12 @@ from sqlalchemy import Column, Integer, MetaData, Table, Text, select, text
 from rigs import released
 from rigs.killing import killed_at
 from rigs.postgres import postgres
-from trapd.office.accounts import log_in
-from trapd.office.backup import restore
-from trapd.office.database import OFFICE_SCHEMA, Fleet, fleet_engine, reading_fleet
-from trapd.office.keys import OfficeKeys
-from trapd.office.requests import find_requests
-from trapd.office.tables import OFFICE, imports, unreadable_messages
+from trapd.office.backups.backup import restore
+from trapd.office.requests.keys import OfficeKeys
+from trapd.office.requests.queue import find_requests
+from trapd.office.store.accounts import log_in
+from trapd.office.store.database import OFFICE_SCHEMA, Fleet, fleet_engine, reading_fleet
+from trapd.office.store.tables import OFFICE, imports, unreadable_messages
 from trapd.storage import export
 from trapd.storage.columns import required
 from trapd.storage.inserts import insert_many

@@ -12,15 +12,15 @@ from rigs.fleet import catch
 from rigs.postgres import postgres
 from rigs.sheets import NOW, add, catches, problems, traps
 from trapd.errors import UsageError
-from trapd.office.bulletin.week import week_of
-from trapd.office.database import Fleet, fleet_engine
+from trapd.office.receiving.subscriber import Incoming, Subscriber
+from trapd.office.reports.bulletin.week import week_of
 from trapd.office.sheets.catches import Accepted
 from trapd.office.sheets.imports import list_imports, take_back
 from trapd.office.sheets.meanings import Meaning
 from trapd.office.sheets.preview import CountFile, preview
-from trapd.office.subscriber import Incoming, Subscriber
-from trapd.office.traps import Trap
-from trapd.tasks.weekly_report import weekly_report
+from trapd.office.store.database import Fleet, fleet_engine
+from trapd.office.store.traps import KnownTrap
+from trapd.tasks.publishing.weekly_report import weekly_report
 
 WIDE = "trap,date,corn_borer,armyworm\nA,2024-06-13,3,0\nA,2024-06-20,14,\n"
 CATCHES = [
@@ -147,9 +147,9 @@ def test_names_and_places_are_kept_and_trap_numbers_are_told_apart_by_site(fleet
         fleet, "site,trap,lat,lon,date,ecb\n" + "".join(f"{r},2024-06-01,1\n" for r in rows)
     )
     assert set(traps(fleet).values()) == {
-        Trap("东-庄-1", "东 庄 1", 36.5, 117.25, True),
-        Trap("Penn-Yan-1", "Penn Yan 1", 42.66, -77.05, True),
-        Trap(list(report.traps)[2], "a/#+ 1", None, None, True),
+        KnownTrap("东-庄-1", "东 庄 1", 36.5, 117.25, True),
+        KnownTrap("Penn-Yan-1", "Penn Yan 1", 42.66, -77.05, True),
+        KnownTrap(list(report.traps)[2], "a/#+ 1", None, None, True),
     }
     assert list(report.traps)[2].startswith("a-1-")
     assert "The place of a/#+ 1 cannot be read, and is left out." in report.notes
@@ -207,7 +207,7 @@ def test_hand_counts_fill_a_camera_s_past_and_leave_its_sequence_alone(fleet):
     assert [(r.sequence, r.series) for r in fleet.readings()] == [(0, 1), (0, 1), (1, 1), (2, 1)]
     assert hear(Subscriber(fleet), 3) == []
     assert [entry.sequence for entry in fleet.entries("A")] == [1, 2, 3]
-    assert traps(fleet) == {"A": Trap("A")}
+    assert traps(fleet) == {"A": KnownTrap("A")}
 
 
 def test_a_hand_counted_trap_that_gets_a_camera_is_followed(fleet):

@@ -8,7 +8,7 @@ from rigs import released
 from rigs.killing import killed_at
 from rigs.postgres import postgres
 from trapd.errors import UsageError
-from trapd.office.database import Fleet, fleet_engine, reading_fleet
+from trapd.office.store.database import Fleet, fleet_engine, reading_fleet
 from trapd.storage import export
 from trapd.storage.migration import FORMAT, format_of
 

@@ -10,8 +10,8 @@ from rigs.postgres import postgres
 from rigs.waiting import until
 from trapd.config import Mqtt
 from trapd.mqtt.connection import LoginError
-from trapd.office import watch
-from trapd.office.subscriber import Subscriber
+from trapd.office.receiving import watch
+from trapd.office.receiving.subscriber import Subscriber
 
 
 @pytest.mark.parametrize(("code", "name"), [(137, "Server busy"), (151, "Quota exceeded")])

@@ -6,12 +6,12 @@ import pytest
 from typer.testing import CliRunner
 
 from rigs.fleet import status
-from trapd.cli.office import office
+from trapd.cli.office.commands import office
 from trapd.errors import TrapError, UsageError
-from trapd.office.database import Fleet, fleet_engine
-from trapd.office.keys import OfficeKeys
-from trapd.office.subscriber import Incoming, Subscriber
-from trapd.office.watch import utc_now
+from trapd.office.receiving.subscriber import Incoming, Subscriber
+from trapd.office.requests.keys import OfficeKeys
+from trapd.office.store.database import Fleet, fleet_engine
+from trapd.records import utc_now
 
 
 @pytest.fixture

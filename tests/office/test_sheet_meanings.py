@@ -12,11 +12,11 @@ import pytest
 from rigs.released import FIXTURES
 from rigs.sheets import NOW, add, catches, problems, traps
 from trapd.errors import UsageError
-from trapd.office.database import Fleet, fleet_engine
 from trapd.office.sheets.catches import Accepted
 from trapd.office.sheets.columns import template
 from trapd.office.sheets.imports import take_back
-from trapd.office.traps import set_trap
+from trapd.office.store.database import Fleet, fleet_engine
+from trapd.office.store.traps import set_trap
 
 CORRECT = Accepted(corrections=True)
 AVON = "site,trap,date,ecb\nAvon,North,2024-06-06,7\nAvon,North,2024-06-13,14\n"

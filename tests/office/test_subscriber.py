@@ -5,8 +5,8 @@ import pytest
 
 from rigs.fleet import FIRST, catch
 from trapd.errors import UsageError
-from trapd.office.database import Fleet
-from trapd.office.subscriber import Incoming, Subscriber
+from trapd.office.receiving.subscriber import Incoming, Subscriber
+from trapd.office.store.database import Fleet
 
 NOW = FIRST + timedelta(days=21)
 DOUBTFUL = {"flags": ["clock_doubtful"]}

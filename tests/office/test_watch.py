@@ -13,8 +13,8 @@ from rigs.fleet import alert, catch
 from rigs.postgres import postgres
 from rigs.site import BIN
 from rigs.waiting import until
-from trapd.office.database import reading_fleet
-from trapd.office.tables import unreadable_messages
+from trapd.office.store.database import reading_fleet
+from trapd.office.store.tables import unreadable_messages
 
 
 @pytest.fixture(params=["sqlite", "postgresql"])

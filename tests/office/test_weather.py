@@ -6,13 +6,13 @@ from sqlalchemy import insert
 
 from rigs.weather import PEAK, OpenMeteoMock, flight_counts, steady, store_counts
 from trapd.errors import TrapError
-from trapd.office.database import Fleet
-from trapd.office.forecasts import forecasts, weather_credit
-from trapd.office.parts import Office
-from trapd.office.subscriber import Incoming, Subscriber
-from trapd.office.tables import temperatures
-from trapd.office.traps import set_trap
-from trapd.office.weather.messages import StationsPart
+from trapd.office.county.forecasts import forecasts, weather_credit
+from trapd.office.receiving.parts import OfficeLoop
+from trapd.office.receiving.subscriber import Incoming, Subscriber
+from trapd.office.store.database import Fleet
+from trapd.office.store.tables import temperatures
+from trapd.office.store.traps import set_trap
+from trapd.office.weather.mqtt_station import StationsPart
 from trapd.office.weather.open_meteo import OpenMeteo, OpenMeteoPart, fetch, stale_stations
 from trapd.office.weather.stations import Station, StoredWeather, days_held, save_days, stations_for
 
@@ -143,7 +143,7 @@ def hear(fleet):
     station = Station("roof", "mqtt", topic="home/roof/status", timezone="Asia/Shanghai")
     with fleet.writing() as connection:
         save_days(connection, station, {}, NOW)
-    office = Office(Subscriber(fleet), [StationsPart(fleet)])
+    office = OfficeLoop(Subscriber(fleet), [StationsPart(fleet)])
     office.connected(NOW - timedelta(days=5))
     return lambda said, at=NOW, retained=False: office.take(
         [Incoming(station.topic, json.dumps(said).encode(), retained)], at

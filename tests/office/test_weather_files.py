@@ -6,10 +6,10 @@ import pytest
 
 from rigs.sheets import NOW
 from trapd.errors import UsageError
-from trapd.office.database import Fleet
 from trapd.office.sheets.meanings import Meaning, Memory
 from trapd.office.sheets.weather import weather_in
 from trapd.office.sheets.weather_imports import add_weather
+from trapd.office.store.database import Fleet
 from trapd.office.weather.stations import all_stations, days_held
 
 TWO_DAYS = {date(2026, 6, 13): (15, 25), date(2026, 6, 14): (-2.5, 10)}

@@ -5,15 +5,15 @@ import itertools
 from sqlalchemy import text
 
 from rigs.requests import Pair
-from trapd.office.desk import corrections, pictures, queue, sending
-from trapd.office.desk.moth_lists import load_list
-from trapd.office.desk.part import DeskPart
-from trapd.office.parts import Office
+from trapd.office.receiving.parts import OfficeLoop
+from trapd.office.receiving.subscriber import Incoming, Subscriber
+from trapd.office.review import corrections, pictures, queue, sending
+from trapd.office.review.moth_lists import load_list
+from trapd.office.review.part import DeskPart
 from trapd.office.settings import Settings
-from trapd.office.subscriber import Incoming, Subscriber
 from trapd.storage.outbox import Outbox
-from trapd.tasks import review
-from trapd.tasks.readings import doubtful_of, moths_of
+from trapd.tasks.catch.readings import doubtful_of, moths_of
+from trapd.tasks.review import correcting
 
 
 class Desk(Pair):
@@ -22,7 +22,7 @@ class Desk(Pair):
     def __init__(self, bench, folder, fleet=None):
         super().__init__(bench, folder, fleet)
         self.part = DeskPart(self.fleet, Settings("", simulated=True))
-        self.office = Office(Subscriber(self.fleet, simulated=True), [self.part])
+        self.office = OfficeLoop(Subscriber(self.fleet, simulated=True), [self.part])
         self.office.connected(self.now)
         self.carried, self.events, self._taps = [], [], itertools.count()
 
@@ -93,7 +93,7 @@ class Desk(Pair):
         self.end_review()
 
     def tap_on_trap(self, moth, species):
-        review.correct(self.trap, self.reading.id, [(moth.box, species)])
+        correcting.correct(self.trap, self.reading.id, [(moth.box, species)])
 
     @property
     def finds(self):

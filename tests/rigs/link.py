@@ -8,13 +8,13 @@ from rigs.waiting import until
 from trapd.config import Mqtt
 from trapd.mqtt.client import TrapClient
 from trapd.mqtt.payloads import status_message
-from trapd.office.database import Fleet, fleet_engine
-from trapd.office.subscriber import Subscriber
-from trapd.office.watch import Watcher
+from trapd.office.receiving.subscriber import Subscriber
+from trapd.office.receiving.watch import Watcher
+from trapd.office.store.database import Fleet, fleet_engine
 from trapd.records import new_id
 from trapd.storage.outbox import Outbox
-from trapd.tasks.resend import Resender
-from trapd.tasks.status import status_of
+from trapd.tasks.publishing.resend import Resender
+from trapd.tasks.publishing.status import status_of
 
 ACL = (REPOSITORY / "deploy/mosquitto/trapd.acl").read_text()
 

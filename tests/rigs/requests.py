@@ -5,13 +5,13 @@ from datetime import datetime, timezone
 
 from trapd.mqtt.payloads import message
 from trapd.mqtt.requests import Setting
-from trapd.office.database import Fleet
-from trapd.office.dispatcher import Dispatcher
-from trapd.office.keys import OfficeKeys
-from trapd.office.requests import add_request, cancel_request, find_requests
-from trapd.office.subscriber import Incoming
+from trapd.office.receiving.subscriber import Incoming
+from trapd.office.requests.dispatcher import Dispatcher
+from trapd.office.requests.keys import OfficeKeys
+from trapd.office.requests.queue import add_request, cancel_request, find_requests
+from trapd.office.store.database import Fleet
 from trapd.tasks import scheduler
-from trapd.tasks.requests import Inbox
+from trapd.tasks.requests.inbox import Inbox
 
 
 class Pair:

@@ -9,7 +9,7 @@ from trapd.records import Capture, Count, Moth, PhotoFile, new_id
 from trapd.species import TARGETS
 from trapd.storage.photos import photo_stem
 from trapd.storage.store import Store
-from trapd.tasks.readings import record
+from trapd.tasks.catch.readings import record
 
 
 def add_reading(

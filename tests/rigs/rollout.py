@@ -11,12 +11,12 @@ import numpy as np
 
 from rigs.requests import Pair
 from trapd.errors import TrapError
+from trapd.office.receiving.subscriber import Incoming
 from trapd.office.rollout import lessons, models, sending
 from trapd.office.rollout.library import Library
 from trapd.office.rollout.pieces import PieceServer
-from trapd.office.subscriber import Incoming
-from trapd.tasks import review
-from trapd.tasks.rollout import Receiver
+from trapd.tasks.requests.rollout import Receiver
+from trapd.tasks.review import correcting
 from trapd.vision.bundle import Manifest, open_bundle, seal
 from trapd.vision.photo import Photo
 from trapd.vision.teaching.lesson_file import unpack
@@ -97,7 +97,7 @@ class County(Pair):
     def review_a_catch(self):
         reading = self.bench.catch(4)
         moth = self.trap.store.capture(reading.id).count.moths[-1]
-        review.correct(self.trap, reading.id, [(moth.box, moth.species)])
+        correcting.correct(self.trap, reading.id, [(moth.box, moth.species)])
         self.bench.published("catch")
 
     def send_model(self, name="good", untried=False, **options):

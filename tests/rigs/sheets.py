@@ -7,7 +7,7 @@ from sqlalchemy import text
 from rigs.fleet import FIRST
 from trapd.office.sheets.imports import add_import
 from trapd.office.sheets.meanings import Meaning
-from trapd.office.traps import all_traps
+from trapd.office.store.traps import all_traps
 
 NOW = FIRST + timedelta(30)
 

@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from sqlalchemy import func, select, update
 
-from trapd.office.batch import Batch
+from trapd.office.store.batch import Batch
 from trapd.records import Reading
 from trapd.storage.tables import readings
 

@@ -2,7 +2,7 @@ import pytest
 
 from trapd.simulation.parts import DrawingPhotographer
 from trapd.simulation.world import BAD_PHOTOS
-from trapd.tasks.capture import take_capture
+from trapd.tasks.catch.capture import take_capture
 
 
 @pytest.mark.parametrize("fault", [None, *BAD_PHOTOS])

@@ -3,13 +3,14 @@ from datetime import datetime, timedelta, timezone
 import pytest
 
 from rigs.waiting import until
-from trapd.office import sequences
-from trapd.office.subscriber import TrapSummary
+from trapd.office.receiving.subscriber import TrapSummary
+from trapd.office.store import sequences
 from trapd.simulation.run import run_season
 from trapd.simulation.world import LASTING_FAULTS, World
 from trapd.storage.store import Store
-from trapd.tasks import baselines, readings, scheduler, sweep, trap
-from trapd.tasks.resend import Resender
+from trapd.tasks import scheduler, trap
+from trapd.tasks.catch import baselines, readings, sweep
+from trapd.tasks.publishing.resend import Resender
 from trapd.tasks.worker.protocol import Earlier
 
 

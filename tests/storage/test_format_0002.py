@@ -13,7 +13,7 @@ from trapd.storage.migration import FORMAT, format_of
 from trapd.storage.reader import reading_trap
 from trapd.storage.store import Store
 from trapd.storage.tables import outbox
-from trapd.tasks.readings import moths_of
+from trapd.tasks.catch.readings import moths_of
 from trapd.vision.teaching.lessons import Lessons
 
 

@@ -10,11 +10,11 @@ import pytest
 from rigs import released
 from rigs.bench import Bench
 from rigs.killing import killed_at
-from trapd.analysis.corrections import corrected
+from trapd.analysis.catch.corrections import corrected
 from trapd.storage import export
 from trapd.storage.store import Store
 from trapd.storage.tables import TRAP, outbox
-from trapd.tasks import review
+from trapd.tasks.review import correcting
 from trapd.vision.teaching.lessons import Lessons
 
 
@@ -116,7 +116,7 @@ def test_an_upgraded_trap_carries_on_and_is_rebuilt_from_a_journal_of_both_forma
     assert bench.catch(4).sequence == 15
     busy = store.last_readings(1, before=8)[0]
     moth = store.capture(busy.id).count.moths[2]
-    revised = review.correct(bench.trap, busy.id, [(moth.box, "not_a_moth")])
+    revised = correcting.correct(bench.trap, busy.id, [(moth.box, "not_a_moth")])
     assert (revised.revision, revised.counts["armyworm"]) == (6, 27)
     before = list(store.readings()), store.captures_where(), store.corrections(busy.id), store.state
     store.close()

@@ -11,7 +11,7 @@ from trapd.control.runtime import open_runtime
 from trapd.errors import TrapError, UsageError
 from trapd.storage.outbox import waiting
 from trapd.storage.store import STORAGE_ERRORS, Store
-from trapd.tasks import review
+from trapd.tasks.review import correcting
 
 DAMAGE = {
     "truncated": lambda path: path.write_bytes(path.read_bytes()[:9000]),
@@ -28,7 +28,7 @@ DAMAGE = {
 @pytest.mark.parametrize("damage", DAMAGE.values(), ids=DAMAGE)
 def test_a_damaged_database_is_rebuilt_and_reuses_no_number(bench, damage, backup_too):
     first, _ = bench.catch(2), bench.catch(3)
-    review.correct(bench.trap, first.id, [((0, 0, 5, 5), "bollworm")])
+    correcting.correct(bench.trap, first.id, [((0, 0, 5, 5), "bollworm")])
     store = bench.trap.store
     before = list(store.readings()), store.captures_where(), store.corrections(first.id)
     store.close()

@@ -10,7 +10,8 @@ from trapd.records import Alert, Capture, Correction, Lure, Reading, Record, Sta
 from trapd.storage import export, tables
 from trapd.storage.changes import Change
 from trapd.storage.store import Store
-from trapd.tasks import lures, review
+from trapd.tasks.review import correcting
+from trapd.tasks.service import lures
 
 WORDS = "UTC"  # text that any field takes, a time zone too
 
@@ -61,7 +62,7 @@ def test_the_view_has_the_rows_of_the_export_and_no_old_revision(bench):
     lures.log_change(bench.trap, ["beet_armyworm"])
     bench.catch(3)
     box = bench.trap.store.capture(first.id).count.moths[0].box
-    review.correct(bench.trap, first.id, [(box, "bollworm")])
+    correcting.correct(bench.trap, first.id, [(box, "bollworm")])
     bench.land(2)
     bench.wait(48)
     bench.suffer("camera dead", 40, after_seconds=3)
@@ -105,4 +106,4 @@ def test_the_journal_grows_by_what_changed(bench):
         store.mark_command_run(f"{number:036d}")
     assert bytes_added(lambda: bench.catch(3)) < usual + 200
     word = [(store.capture(busy.id).count.moths[0].box, "bollworm")]
-    assert bytes_added(lambda: review.correct(bench.trap, busy.id, word)) < 2500
+    assert bytes_added(lambda: correcting.correct(bench.trap, busy.id, word)) < 2500

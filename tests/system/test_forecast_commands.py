@@ -12,8 +12,8 @@ from rigs.weather import (
     store_counts,
     weather_file,
 )
-from trapd.office.database import Fleet, fleet_engine
-from trapd.office.traps import set_trap
+from trapd.office.store.database import Fleet, fleet_engine
+from trapd.office.store.traps import set_trap
 from trapd.storage.rows import save_readings
 
 OWN_MODEL = """

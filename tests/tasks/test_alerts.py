@@ -13,8 +13,9 @@ from trapd.records import Lure
 from trapd.simulation.world import PowerCut
 from trapd.storage.photos import free_mb
 from trapd.storage.rows import save_readings
-from trapd.tasks import lures, pest_alerts
-from trapd.tasks.status import status_of
+from trapd.tasks.publishing import pest_alerts
+from trapd.tasks.publishing.status import status_of
+from trapd.tasks.service import lures
 
 THRESHOLD = {"per_night": {"bollworm": 5}}
 

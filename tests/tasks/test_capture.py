@@ -7,8 +7,10 @@ import pytest
 from rigs.trays import drawn, encoded, insects
 from trapd.records import Count, Moth
 from trapd.species import TARGETS
-from trapd.tasks import maintenance, review, scheduler
+from trapd.tasks import scheduler
 from trapd.tasks.cycle import run_cycle
+from trapd.tasks.review import correcting
+from trapd.tasks.service import maintenance
 from trapd.tasks.worker.calls import Worker
 
 CATCH = insects(8)
@@ -108,6 +110,6 @@ def test_a_width_that_the_moths_contradict_is_doubted_until_a_recount_mends_it(
 ):
     trap = rig.start(width_mm)
     assert "width_doubtful" in run_cycle(trap, sweep=False).reading.flags
-    review.recount(trap, None, 400)
+    correcting.recount(trap, None, 400)
     assert "width_doubtful" not in trap.store.last_reading().flags
     assert [alert["state"] for alert in bench.alerts("width")] == ["raised", "cleared"]

@@ -5,13 +5,14 @@ import json
 import pytest
 
 from rigs.trays import check_schema, tray_jpeg
-from trapd.analysis.accuracy import accuracy_of, checked_bounds
+from trapd.analysis.review.accuracy import accuracy_of, checked_bounds
 from trapd.errors import TrapError
 from trapd.mqtt.payloads import status_message
 from trapd.records import Check
 from trapd.species import TARGETS
-from trapd.tasks import checks, lures, review
-from trapd.tasks.status import status_of
+from trapd.tasks.publishing.status import status_of
+from trapd.tasks.review import checks, correcting
+from trapd.tasks.service import lures
 from trapd.vision.teaching.lessons import Lessons
 
 
@@ -29,8 +30,8 @@ def seeing(bench, **changes):
 def name(bench, reading, labels):
     moths = bench.trap.store.capture(reading.id).count.moths
     named = [(moth.box, key) for moth, key in zip(moths, labels, strict=False)]
-    revised = review.correct(bench.trap, reading.id, named)
-    review.follow_up(bench.trap, lambda *_: None)
+    revised = correcting.correct(bench.trap, reading.id, named)
+    correcting.follow_up(bench.trap, lambda *_: None)
     return revised
 
 
@@ -46,7 +47,7 @@ def test_the_card_has_finished_reviews_only_against_the_count_before_them(bench)
     name(bench, first, ["armyworm"] * 6 + ["bollworm"] * 2 + ["not_a_moth"] * 2)
     name(bench, second, ["bollworm"])
     seeing(bench, species="bollworm")
-    review.recount(bench.trap, None, None)
+    correcting.recount(bench.trap, None, None)
     bench.restart()
     assert card(bench) == {
         "checks": 1,
@@ -61,8 +62,8 @@ def test_the_card_has_finished_reviews_only_against_the_count_before_them(bench)
     assert card(bench)["species"]["armyworm"]["model"] == 14
     lessons = Lessons(bench.trap.config.storage.directory)
     assert [tray.total for tray in lessons.checked().values()] == [4, 8]
-    review.undo(bench.trap, first.id, "undo")
-    review.follow_up(bench.trap, lambda *_: None)
+    correcting.undo(bench.trap, first.id, "undo")
+    correcting.follow_up(bench.trap, lambda *_: None)
     assert (card(bench)["checks"], list(lessons.checked())) == (1, [second.id])
 
 

@@ -4,8 +4,9 @@ import cv2
 import pytest
 
 from rigs.trays import encoded, noise
-from trapd.tasks import maintenance, scheduler
+from trapd.tasks import scheduler
 from trapd.tasks.cycle import run_cycle
+from trapd.tasks.service import maintenance
 from trapd.tasks.trap import outline_in_force
 from trapd.tasks.worker.calls import Worker
 from trapd.vision.synthetic.tray import Insect, draw_tray

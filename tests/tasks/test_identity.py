@@ -1,7 +1,7 @@
 from rigs.link import ACL, delivered
 from trapd.storage.outbox import waiting
-from trapd.tasks import review
-from trapd.tasks.status import status_of
+from trapd.tasks.publishing.status import status_of
+from trapd.tasks.review import correcting
 
 
 def rename(bench, trap_id):
@@ -37,7 +37,7 @@ def test_a_photo_taken_under_the_old_id_is_never_credited_to_the_new_one(bench):
     bench.received.clear()
     rename(bench, "new")
     bench.tick()
-    review.recount(bench.trap, None, 300)
+    correcting.recount(bench.trap, None, 300)
     sent = [(c["trap"], c["sequence"], c["counts"]["armyworm"]) for c in bench.published("catch")]
     assert sorted(sent) == [("bench", 2, 6), ("new", 1, 0)]
     assert [latest["trap"] for latest in bench.published("latest")] == ["new"]

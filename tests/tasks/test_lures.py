@@ -8,8 +8,8 @@ from trapd.errors import TrapError
 from trapd.simulation.world import PowerCut
 from trapd.species import TARGETS, UNIDENTIFIED
 from trapd.storage.database import DATABASE
-from trapd.tasks import lures
-from trapd.tasks.readings import baited_for
+from trapd.tasks.catch.readings import baited_for
+from trapd.tasks.service import lures
 
 
 @pytest.fixture

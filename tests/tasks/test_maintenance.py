@@ -3,7 +3,8 @@ import pytest
 from trapd.errors import TrapError
 from trapd.simulation.world import PowerCut
 from trapd.species import TARGETS
-from trapd.tasks import lures, maintenance, scheduler
+from trapd.tasks import scheduler
+from trapd.tasks.service import lures, maintenance
 
 
 def start(bench):

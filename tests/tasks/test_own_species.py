@@ -5,11 +5,11 @@ import requests
 from pydantic import ValidationError
 
 from rigs.desk import Desk
-from trapd.analysis.weeks import weekly_rows
+from trapd.analysis.season.weeks import weekly_rows
 from trapd.config import TrapSettings
-from trapd.office.messages import read_message
+from trapd.office.store.payloads import read_message
 from trapd.storage.export import reading_rows
-from trapd.tasks import lures
+from trapd.tasks.service import lures
 
 OWN = ("corn_borer", "fall_armyworm")
 

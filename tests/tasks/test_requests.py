@@ -14,9 +14,9 @@ from trapd.errors import TrapError, UsageError
 from trapd.mqtt.requests import Applied, NotYet, Refused, Request, Setting
 from trapd.mqtt.signatures import is_signed_in_child
 from trapd.notices import Notice, in_language
-from trapd.office.database import Fleet, fleet_engine
-from trapd.office.keys import OfficeKeys
-from trapd.office.subscriber import Incoming
+from trapd.office.receiving.subscriber import Incoming
+from trapd.office.requests.keys import OfficeKeys
+from trapd.office.store.database import Fleet, fleet_engine
 
 
 class Note(Request):

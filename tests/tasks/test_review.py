@@ -2,13 +2,13 @@ import pytest
 
 from rigs.trays import check_schema
 from trapd.records import Moth
-from trapd.tasks import review
-from trapd.tasks.readings import doubtful_of, moths_of, record
+from trapd.tasks.catch.readings import doubtful_of, moths_of, record
+from trapd.tasks.review import correcting
 
 
 def correct(bench, reading, labels):
-    revised = review.correct(bench.trap, reading.id, labels)
-    review.follow_up(bench.trap, lambda *_: None)
+    revised = correcting.correct(bench.trap, reading.id, labels)
+    correcting.follow_up(bench.trap, lambda *_: None)
     return revised
 
 
@@ -30,7 +30,11 @@ def test_corrections_revise_the_reading_and_outrank_a_recount(bench):
         return count(*arguments).but(moths=moths[::-1])
 
     bench.worker.count = newer_model
-    assert review.recount(bench.trap, None, None) == {"counted": 1, "revised": 1, "passed_over": 0}
+    assert correcting.recount(bench.trap, None, None) == {
+        "counted": 1,
+        "revised": 1,
+        "passed_over": 0,
+    }
     assert bench.trap.store.last_reading().counts == wanted | {"armyworm": 0, "beet_armyworm": 1}
     assert [c["counts"]["armyworm"] for c in bench.published("catch")] == [3, 1, 0]
 
@@ -43,7 +47,7 @@ def test_a_moth_keeps_its_id_through_corrections_and_recounts(bench):
     def recount_finds(found):
         moths = tuple(Moth(box=box, species="armyworm", score=1) for box in found)
         bench.worker.count = lambda *_: count.but(moths=moths)
-        review.recount(bench.trap, None, None)
+        correcting.recount(bench.trap, None, None)
 
     reading = bench.catch(3)
     count, missed = bench.trap.store.capture(reading.id).count, (0, 0, 9, 9)
@@ -75,7 +79,7 @@ def test_a_recount_leaves_a_finished_review_as_it_is(bench, while_counting):
     if not while_counting:
         finish()
     bench.worker.count = newer_model
-    assert review.recount(bench.trap, None, 410)["passed_over"] == 1
+    assert correcting.recount(bench.trap, None, 410)["passed_over"] == 1
     last, capture = bench.trap.store.reading(reading.id), bench.trap.store.capture(reading.id)
     assert (last.revision, last.bounds, sum(last.counts.values())) == (2, None, 3)
     assert ("reviewed" in last.flags, capture.count, capture.width_mm) == (True, count, 410)
@@ -97,14 +101,14 @@ def test_a_review_can_be_finished_though_doubtful_finds_lie_on_an_old_moth_or_ea
 
 def test_a_recount_that_changes_nothing_sends_nothing(bench):
     bench.catch(3)
-    assert review.recount(bench.trap, None, None)["revised"] == 0
+    assert correcting.recount(bench.trap, None, None)["revised"] == 0
     assert len(bench.published("catch")) == 1
 
 
 def test_a_recount_that_fails_keeps_the_old_count(bench):
     bench.catch(3)
     bench.suffer("model damaged")
-    assert review.recount(bench.trap, None, None)["passed_over"] == 1
+    assert correcting.recount(bench.trap, None, None)["passed_over"] == 1
     assert bench.trap.store.last_reading().counts["armyworm"] == 3
 
 
@@ -135,12 +139,12 @@ def test_an_alert_goes_out_once_and_a_correction_that_undoes_it_withdraws_it(ben
 def test_each_tap_is_undone_in_turn_and_only_what_stands_is_taught_in_one_batch(bench):
     trap, reading, lessons = bench.trap, bench.catch(3), []
     first, second, third = boxes(bench, reading)
-    review.correct(trap, reading.id, [(first, "corn_borer")])
-    review.correct(trap, reading.id, [(first, "bollworm")])
-    review.correct(trap, reading.id, [((0, 0, 9, 9), "corn_borer")])
-    review.correct(trap, reading.id, [(second, "not_a_moth"), (third, "not_a_moth")])
-    review.undo(trap, reading.id, "a")
-    review.undo(trap, reading.id, "b")
+    correcting.correct(trap, reading.id, [(first, "corn_borer")])
+    correcting.correct(trap, reading.id, [(first, "bollworm")])
+    correcting.correct(trap, reading.id, [((0, 0, 9, 9), "corn_borer")])
+    correcting.correct(trap, reading.id, [(second, "not_a_moth"), (third, "not_a_moth")])
+    correcting.undo(trap, reading.id, "a")
+    correcting.undo(trap, reading.id, "b")
     bench.restart()
     trap = bench.trap
     assert trap.store.last_reading().counts == reading.counts | {"armyworm": 2, "bollworm": 1}
@@ -149,11 +153,11 @@ def test_each_tap_is_undone_in_turn_and_only_what_stands_is_taught_in_one_batch(
         assert name == trap.store.corrections(reading.id)[0].id
         lessons.append([(one.box, one.species) for one in corrections])
 
-    review.follow_up(trap, learn)
-    review.follow_up(trap, learn)
+    correcting.follow_up(trap, learn)
+    correcting.follow_up(trap, learn)
     for tap in "cde":
-        review.undo(trap, reading.id, tap)
-    review.follow_up(trap, learn)
+        correcting.undo(trap, reading.id, tap)
+    correcting.follow_up(trap, learn)
     assert lessons == [[(first, "bollworm")], []]
     last = trap.store.last_reading()
     assert (last.counts, last.flags, trap.store.reviewed()) == (
@@ -166,7 +170,9 @@ def test_each_tap_is_undone_in_turn_and_only_what_stands_is_taught_in_one_batch(
 def test_a_tap_that_comes_while_the_trap_learns_is_taught_next_time(bench):
     reading = bench.catch(2)
     first, second = boxes(bench, reading)
-    review.correct(bench.trap, reading.id, [(first, "bollworm")])
+    correcting.correct(bench.trap, reading.id, [(first, "bollworm")])
     meanwhile = [(second, "bollworm")]
-    review.follow_up(bench.trap, lambda *_: review.correct(bench.trap, reading.id, meanwhile))
+    correcting.follow_up(
+        bench.trap, lambda *_: correcting.correct(bench.trap, reading.id, meanwhile)
+    )
     assert bench.trap.state.untaught == (reading.id,)

@@ -6,8 +6,8 @@ from rigs.rollout import County
 from trapd.errors import TrapError
 from trapd.mqtt.fetch import Piece, piece_message
 from trapd.storage.bundles import model_in_use
-from trapd.tasks import maintenance
-from trapd.tasks.data_budget import bytes_used
+from trapd.tasks.publishing.data_budget import bytes_used
+from trapd.tasks.service import maintenance
 from trapd.vision.bundle import open_bundle
 
 

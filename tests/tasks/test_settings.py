@@ -7,8 +7,9 @@ import pytest
 from rigs.requests import Pair
 from trapd.errors import UsageError
 from trapd.mqtt.requests import Setting
-from trapd.tasks import lures, scheduler
-from trapd.tasks.status import status_of
+from trapd.tasks import scheduler
+from trapd.tasks.publishing.status import status_of
+from trapd.tasks.service import lures
 
 BOLLWORM = "alerts.per_night.bollworm"
 

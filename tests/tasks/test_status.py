@@ -2,8 +2,8 @@ import json
 
 from rigs.trays import check_schema
 from trapd.mqtt.payloads import status_message
-from trapd.tasks import lures
-from trapd.tasks.status import VERSION, status_of
+from trapd.tasks.publishing.status import VERSION, status_of
+from trapd.tasks.service import lures
 
 
 def published(bench):

@@ -1,6 +1,6 @@
 from datetime import datetime, timedelta, timezone
 
-from trapd.tasks.weekly_report import weekly_report
+from trapd.tasks.publishing.weekly_report import weekly_report
 
 NOW = datetime(2026, 7, 8, tzinfo=timezone.utc)
 

@@ -6,7 +6,7 @@ import pytest
 from rigs.trays import check_schema
 from trapd.records import Correction, Moth
 from trapd.species import NOT_A_MOTH, total_of
-from trapd.tasks.readings import moths_of, record
+from trapd.tasks.catch.readings import moths_of, record
 from trapd.tasks.worker.leftovers import with_old_buried
 from trapd.vision.heaps import buried_moths, neighbours
 

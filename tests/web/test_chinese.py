@@ -12,9 +12,10 @@ from babel.messages.extract import extract_from_dir
 from rigs.bench import Bench
 from rigs.trays import encoded
 from rigs.waiting import until
-from trapd.analysis import flights, tally
-from trapd.analysis.finds import Finds
-from trapd.tasks import lures
+from trapd.analysis.catch import tally
+from trapd.analysis.catch.finds import Finds
+from trapd.analysis.flights import rules
+from trapd.tasks.service import lures
 from trapd.tasks.worker.protocol import PHOTO_FLAGS
 from trapd.ui.language import translations
 
@@ -43,7 +44,7 @@ def test_every_text_of_the_pages_has_its_chinese():
     ]
     flags = [key.value for key in tables[0].keys if isinstance(key, ast.Constant)]
     flags += [*Finds().flags(None), *PHOTO_FLAGS, "width_doubtful", "service", "photos_doubtful"]
-    for english in texts | {word.replace("_", " ") for word in [*flags, *flights.KINDS]}:
+    for english in texts | {word.replace("_", " ") for word in [*flags, *rules.KINDS]}:
         chinese = translations("zh").gettext(english)
         assert chinese != english
         assert set(re.findall(r"%\(\w+\)s", english)) == set(re.findall(r"%\(\w+\)s", chinese))

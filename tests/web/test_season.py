@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
 from rigs.browser import chromium
-from trapd.tasks import lures
+from trapd.tasks.service import lures
 
 
 def test_a_tap_shows_the_value_that_the_weekly_csv_has(bench, site):

@@ -5,7 +5,7 @@ import pytest
 
 from rigs.waiting import until
 from trapd.errors import TrapError
-from trapd.tasks import maintenance
+from trapd.tasks.service import maintenance
 from trapd.web.security import UPLOAD_BYTES
 
 PAGES = ["/", "/season", "/review", "/service", "/setup", "/open", "/export/weeks.csv"]

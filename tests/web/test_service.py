@@ -10,7 +10,7 @@ from trapd.control import commands
 from trapd.hardware.clock import SystemClock
 from trapd.records import Count
 from trapd.storage.store import Store
-from trapd.tasks import maintenance
+from trapd.tasks.service import maintenance
 
 SCRIPT = {"Accept": "application/json"}
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypedDict, cast
 
 from trapd import records
-from trapd.analysis.scale import lengths_mm
+from trapd.analysis.catch.scale import lengths_mm
 from trapd.api.photos import AnyPhoto, PathLike, content_of, path_of
 from trapd.api.results import Moth, Result
 from trapd.config import WIDTHS_MM, Config, CountingConfig, load_counting_config
@@ -239,7 +239,7 @@ def _shipped(lures: tuple[str, ...], species: tuple[str, ...]) -> Counter:
 def _in_force(config: Config) -> tuple[float | None, Outline, tuple[str, ...]]:
     """The trap's width, outline and lures."""
     from trapd.storage.reader import reading_trap
-    from trapd.tasks.readings import baited_for
+    from trapd.tasks.catch.readings import baited_for
     from trapd.tasks.trap import outline_in_force, width_in_force
 
     with reading_trap(config.storage.directory) as store:

@@ -15,29 +15,29 @@ from trapd.cli.terminal import ConfigFile, new_app, run
 _OBJECTS_AT_START = 300_000
 # Each is a function, or a Typer group, in a module of this package. --help keeps this order.
 COMMANDS = {
-    "capture-now": "capture:capture_now",
-    "status": "capture:status",
-    "count": "count:count",
-    "export": "export:export",
-    "bulletin": "bulletin:bulletin",
-    "import": "imports:import_counts",
-    "history": "export:history",
-    "forecast": "forecast:forecast",
-    "weather": "weather:weather",
-    "check": "check:check",
-    "serve": "serve:serve",
-    "lure": "service:lure",
-    "teach": "teach:teach",
-    "recount": "teach:recount",
-    "hand-count": "accuracy:hand_count",
-    "watch": "watch:watch",
-    "office": "office:office",
-    "simulate": "simulate:simulate",
-    "pins-off": "check:pins_off",
-    "report": "report:report",
-    "service": "service:service",
-    "model": "teach:model",
-    "engine": "teach:engine",
+    "capture-now": "trap.capture:capture_now",
+    "status": "trap.capture:status",
+    "count": "results.count:count",
+    "export": "results.export:export",
+    "bulletin": "results.bulletin:bulletin",
+    "import": "office.imports:import_counts",
+    "history": "results.export:history",
+    "forecast": "results.forecast:forecast",
+    "weather": "office.weather:weather",
+    "check": "trap.check:check",
+    "serve": "trap.serve:serve",
+    "lure": "trap.service:lure",
+    "teach": "trap.teach:teach",
+    "recount": "trap.teach:recount",
+    "hand-count": "trap.accuracy:hand_count",
+    "watch": "office.watch:watch",
+    "office": "office.commands:office",
+    "simulate": "trap.simulate:simulate",
+    "pins-off": "trap.check:pins_off",
+    "report": "trap.report:report",
+    "service": "trap.service:service",
+    "model": "trap.teach:model",
+    "engine": "trap.teach:engine",
 }
 
 
@@ -87,7 +87,7 @@ def trapctl() -> None:
 
 
 def trapd() -> None:
-    from trapd.cli.serve import run_daemon
+    from trapd.cli.trap.serve import run_daemon
 
     app = new_app(help_by_default=False)
     app.command()(run_daemon)

@@ -13,7 +13,7 @@ from typing import Any, Concatenate, ParamSpec, TypedDict, TypeVar
 
 from pydantic import ConfigDict, validate_call
 
-from trapd.analysis.accuracy import accuracy_of
+from trapd.analysis.review.accuracy import accuracy_of
 from trapd.config import check_outline
 from trapd.control.requests import answer_requests
 from trapd.control.runtime import Runtime
@@ -23,9 +23,12 @@ from trapd.notices import Notice, from_fields
 from trapd.records import Corners
 from trapd.storage import bundles
 from trapd.storage.outbox import waiting
-from trapd.tasks import checks, lures, maintenance, pest_alerts, review, scheduler
+from trapd.tasks import scheduler
+from trapd.tasks.catch.readings import baited_for
 from trapd.tasks.cycle import Outcome, run_cycle
-from trapd.tasks.readings import baited_for
+from trapd.tasks.publishing import pest_alerts
+from trapd.tasks.review import checks, correcting
+from trapd.tasks.service import lures, maintenance
 from trapd.tasks.trap import outline_in_force, width_in_force
 from trapd.tasks.worker.protocol import Preview, Summary
 from trapd.vision.teaching.lessons import Lessons
@@ -177,7 +180,7 @@ def lure_log(runtime: Runtime) -> list[dict[str, Any]]:
 @command
 def recount(runtime: Runtime, since: datetime | None, width_mm: float | None) -> dict[str, int]:
     runtime.learn_from_reviews(at_once=True)
-    return review.recount(runtime.trap, since, width_mm)
+    return correcting.recount(runtime.trap, since, width_mm)
 
 
 @command

@@ -12,7 +12,7 @@ from trapd.errors import TrapError
 from trapd.mqtt.client import TrapClient
 from trapd.records import Answer
 from trapd.storage.store import STORAGE_ERRORS
-from trapd.tasks.requests import Inbox
+from trapd.tasks.requests.inbox import Inbox
 
 log = logging.getLogger(__name__)
 _LONGEST_SECONDS = 600

@@ -22,11 +22,12 @@ from trapd.records import Message
 from trapd.storage.outbox import Outbox
 from trapd.storage.photos import recover_storage
 from trapd.storage.store import STORAGE_ERRORS, Store, is_storage_error, storage_problem
-from trapd.tasks import identity, review, scheduler
-from trapd.tasks.requests import Inbox
-from trapd.tasks.resend import Resender
-from trapd.tasks.rollout import Receiver
-from trapd.tasks.status import status_of
+from trapd.tasks import identity, scheduler
+from trapd.tasks.publishing.resend import Resender
+from trapd.tasks.publishing.status import status_of
+from trapd.tasks.requests.inbox import Inbox
+from trapd.tasks.requests.rollout import Receiver
+from trapd.tasks.review import correcting
 from trapd.tasks.trap import Trap
 from trapd.tasks.worker.calls import Worker
 from trapd.tasks.worker.process import ChildProcess
@@ -175,7 +176,7 @@ class Runtime:
         """Part of a job. Unless `at_once`, it waits for a pause in the taps."""
         if at_once or time.monotonic() >= self._learn_after:
             try:
-                review.follow_up(self.trap, self.worker.learn)
+                correcting.follow_up(self.trap, self.worker.learn)
             except (TrapError, OSError) as error:
                 log.warning("review: the counts are corrected, but not learned from yet: %s", error)
                 self._learn_after = time.monotonic() + _RELEARN_SECONDS

@@ -9,23 +9,24 @@ from flask import Flask
 
 from trapd.config import Mqtt
 from trapd.hardware.memory import share_one_heap
-from trapd.office.daily_backup import DailyBackup
+from trapd.office.backups.daily_backup import DailyBackup
+from trapd.office.county.forecast_part import ForecastPart
 from trapd.office.dashboard.app import create_app, serve_dashboard
-from trapd.office.database import Fleet
-from trapd.office.desk.part import DeskPart
-from trapd.office.dispatcher import Dispatcher
-from trapd.office.forecast_part import ForecastPart
-from trapd.office.keys import OfficeKeys
-from trapd.office.notifications.notifier import Notifier
-from trapd.office.notifications.recipients import recipients_file
-from trapd.office.parts import Office, Part
+from trapd.office.receiving.parts import OfficeLoop, Part
+from trapd.office.receiving.subscriber import Event, Subscriber
+from trapd.office.receiving.watch import Watcher
+from trapd.office.reports.notifications.notifier import Notifier
+from trapd.office.reports.notifications.recipients import recipients_file
+from trapd.office.requests.dispatcher import Dispatcher
+from trapd.office.requests.keys import OfficeKeys
+from trapd.office.review.part import DeskPart
 from trapd.office.rollout.library import Library
 from trapd.office.rollout.pieces import PieceServer
 from trapd.office.settings import Settings
-from trapd.office.subscriber import Event, Subscriber
-from trapd.office.watch import Watcher, utc_now
-from trapd.office.weather.messages import StationsPart
+from trapd.office.store.database import Fleet
+from trapd.office.weather.mqtt_station import StationsPart
 from trapd.office.weather.open_meteo import OpenMeteo, OpenMeteoPart
+from trapd.records import utc_now
 from trapd.ui.language import translations
 
 log = logging.getLogger(__name__)
@@ -81,7 +82,7 @@ def _back_up_daily(backups: DailyBackup, stopping: threading.Event) -> None:
             log.exception("office: the daily backup failed, and will try again")
 
 
-def _do_chores(office: Office, app: Flask, stopping: threading.Event) -> None:
+def _do_chores(office: OfficeLoop, app: Flask, stopping: threading.Event) -> None:
     """The first waits too, since a backlog at the broker goes before any chore."""
     for name in app.jinja_env.list_templates():
         app.jinja_env.get_template(name)  # or its first reader would wait for it to be compiled

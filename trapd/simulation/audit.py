@@ -6,12 +6,12 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
 
 from trapd.mqtt.payloads import catch_payload, topic
-from trapd.office.sequences import CONFLICT
+from trapd.office.store.sequences import CONFLICT
 from trapd.records import Reading
-from trapd.simulation.network import Broker, Office, payloads
+from trapd.simulation.network import Broker, SimulatedOffice, payloads
 from trapd.simulation.world import World
 from trapd.species import TARGETS
-from trapd.storage.history import History
+from trapd.storage.history import Database
 from trapd.storage.outbox import waiting
 from trapd.tasks.trap import Trap
 
@@ -54,7 +54,7 @@ def trap_violations(world: World, readings: Sequence[Reading], exact: bool) -> I
     yield from _schedule(world, [world.capture_times[reading.id] for reading in readings])
 
 
-def delivery_violations(trap: Trap, broker: Broker, office: Office) -> Iterator[str]:
+def delivery_violations(trap: Trap, broker: Broker, office: SimulatedOffice) -> Iterator[str]:
     """Under our ACL a renamed trap cannot send what its former id left, so that may be lacking."""
     trap_id, store = trap.config.trap.id, trap.store
     own = {reading.id: catch_payload(reading) for reading in store.readings(trap=trap_id)}
@@ -95,11 +95,11 @@ def alert_violations(
                 yield f"reading {reading.sequence} is far over the threshold, with no alert"
 
 
-def _raised(store: History, trap_id: str) -> set[tuple[str, int]]:
+def _raised(store: Database, trap_id: str) -> set[tuple[str, int]]:
     return {(a.id, a.revision) for a in store.alerts() if (a.trap, a.state) == (trap_id, "raised")}
 
 
-def _office(office: Office, trap_id: str) -> Iterator[str]:
+def _office(office: SimulatedOffice, trap_id: str) -> Iterator[str]:
     conflicts = [event for event in office.events if event["event"] == "conflict"]
     if office.twin and not any(office.twin in event["ids"] for event in conflicts):
         yield "two traps had one id, and no conflict was reported"

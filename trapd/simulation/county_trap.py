@@ -20,7 +20,8 @@ from trapd.simulation.county import LAST_SEASON_DAYS, SEASON_DAYS, Field, Place
 from trapd.simulation.world import WIDTH_MM
 from trapd.species import TARGETS, UNIDENTIFIED
 from trapd.storage.store import Store
-from trapd.tasks import lures, maintenance, scheduler
+from trapd.tasks import scheduler
+from trapd.tasks.service import lures, maintenance
 from trapd.tasks.trap import Trap
 from trapd.tasks.worker.calls import Worker
 from trapd.tasks.worker.protocol import CountRequest, CycleWorker, PhotoRequest

@@ -13,8 +13,8 @@ from pathlib import Path
 from typing import Any
 
 from trapd.errors import UsageError
-from trapd.office.database import Fleet, fleet_engine
-from trapd.office.keys import OfficeKeys
+from trapd.office.requests.keys import OfficeKeys
+from trapd.office.store.database import Fleet, fleet_engine
 from trapd.office.weather.stations import Station, save_days
 from trapd.simulation.county import Place, weather
 from trapd.simulation.county_trap import CountyTrap

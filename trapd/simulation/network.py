@@ -11,14 +11,14 @@ from datetime import datetime, timedelta
 from trapd.mqtt.connection import NOT_AUTHORISED, QUOTA_EXCEEDED, Limits, Refusal, packet_bytes
 from trapd.mqtt.delivery import Delivery, MemoryOutbox
 from trapd.mqtt.payloads import catch_message, message, status_message, topic
-from trapd.office.database import Fleet
-from trapd.office.subscriber import TOPICS, Event, Incoming, Subscriber
+from trapd.office.receiving.subscriber import TOPICS, Event, Incoming, Subscriber
+from trapd.office.store.database import Fleet
 from trapd.records import Message, new_id
 from trapd.simulation.parts import write_or_fail
 from trapd.simulation.world import World
 from trapd.storage.outbox import Outbox
-from trapd.tasks.resend import Resender
-from trapd.tasks.status import status_of
+from trapd.tasks.publishing.resend import Resender
+from trapd.tasks.publishing.status import status_of
 from trapd.tasks.trap import Trap
 
 _SMALL_PACKET_BYTES = 4000
@@ -119,7 +119,7 @@ class Uplink:
         return next(tickets) > 0
 
 
-class Office:
+class SimulatedOffice:
     """The real subscriber and its store. `twin` is a reading from a copy of the trap's card."""
 
     def __init__(self, broker: Broker, simulated: bool) -> None:

@@ -15,14 +15,15 @@ from trapd.config import Config
 from trapd.hardware.pins import Cleaner
 from trapd.records import Message
 from trapd.simulation import audit, parts
-from trapd.simulation.network import Broker, Office, Uplink
+from trapd.simulation.network import Broker, SimulatedOffice, Uplink
 from trapd.simulation.report import Report, count_error
 from trapd.simulation.world import WIDTH_MM, PowerCut, World
 from trapd.species import TARGETS
 from trapd.storage.database import DATABASE
 from trapd.storage.store import STORAGE_ERRORS
-from trapd.tasks import clock_sync, lures, maintenance, scheduler
+from trapd.tasks import clock_sync, scheduler
 from trapd.tasks.cycle import Outcome
+from trapd.tasks.service import lures, maintenance
 from trapd.tasks.trap import Trap
 from trapd.tasks.worker.calls import Worker
 
@@ -75,7 +76,7 @@ class _Season:
         worker = Worker(self.config)
         worker.photographer = parts.DrawingPhotographer(self.config, world)
         self.worker = parts.FaultyWorker(parts.TruthWorker(world) if truth else worker, world)
-        self.office = Office(self.broker, simulated=not as_real)
+        self.office = SimulatedOffice(self.broker, simulated=not as_real)
         self.uplink: Uplink | None = None
         self.broken: list[str] = []
         self.trap: Trap | None = None

@@ -18,7 +18,7 @@ from trapd.records import Reading
 from trapd.species import counts_of
 from trapd.storage import tables
 from trapd.storage.database import copy_database
-from trapd.storage.history import NEWEST_READINGS, History
+from trapd.storage.history import NEWEST_READINGS, Database
 
 Row = dict[str, Any]
 COLUMNS = (
@@ -28,7 +28,7 @@ COLUMNS = (
 
 
 def readings_between(
-    store: History | None, since: date | None, until: date | None, trap: str | None = None
+    store: Database | None, since: date | None, until: date | None, trap: str | None = None
 ) -> Iterator[Reading]:
     """Those that ended on these days or between, by each trap's own calendar."""
 
@@ -41,11 +41,11 @@ def readings_between(
             yield reading
 
 
-def trap_ids(store: History) -> list[str]:
+def trap_ids(store: Database) -> list[str]:
     return sorted(row.trap for row in store.rows(select(tables.readings.c.trap).distinct()))
 
 
-def last_reading_of(store: History, trap: str, before: datetime | None = None) -> Reading | None:
+def last_reading_of(store: Database, trap: str, before: datetime | None = None) -> Reading | None:
     ended = tables.readings.c.ended_at
     query = NEWEST_READINGS.where(tables.readings.c.trap == trap).order_by(ended.desc()).limit(1)
     return next(iter(store.select_readings(query.where(ended < before) if before else query)), None)

@@ -38,7 +38,7 @@ _RAISED = _ALERTS.where(
 )
 
 
-class History:
+class Database:
     """`file` is the store's SQLite file. While that awaits an upgrade, `engine` reads a copy."""
 
     # By time, since a trap with a new card starts its sequence again at 1.

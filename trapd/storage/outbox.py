@@ -3,7 +3,7 @@
 from sqlalchemy import bindparam, delete, func, select
 
 from trapd.records import Message
-from trapd.storage.reader import Reader
+from trapd.storage.reader import TrapDatabase
 from trapd.storage.store import Store
 from trapd.storage.tables import outbox
 
@@ -13,7 +13,7 @@ _PAYLOADS = select(outbox.c.payload).where(outbox.c.topic == bindparam("topic"))
 _REMOVE = delete(outbox).where(outbox.c.number == bindparam("acknowledged"))
 
 
-def waiting(store: Reader) -> int:
+def waiting(store: TrapDatabase) -> int:
     return int(store.rows(select(func.count()).select_from(outbox))[0][0])
 
 

@@ -24,7 +24,7 @@ from trapd.records import (
     Sweep,
 )
 from trapd.storage.database import DATABASE, sqlite_engine
-from trapd.storage.history import NEWEST_READINGS, History
+from trapd.storage.history import NEWEST_READINGS, Database
 from trapd.storage.migration import TRAP_SCHEMA, readable
 from trapd.storage.rows import load_captures
 from trapd.storage.tables import (
@@ -86,7 +86,7 @@ def _captures_where(equal: tuple[str, ...]) -> Select[Any]:
     return query.order_by(captures.c.sequence).limit(_LIMIT)
 
 
-class Reader(History):
+class TrapDatabase(Database):
     """Questions about the last, or the present, leave out what was stored under a former id."""
 
     reading_order = ("trap", "sequence")
@@ -249,7 +249,7 @@ def _only(records: list[RecordT]) -> RecordT | None:
 
 
 @contextmanager
-def reading_trap(directory: Path) -> Iterator[Reader | None]:
+def reading_trap(directory: Path) -> Iterator[TrapDatabase | None]:
     """A trap's store, without owning it. None if it has never run."""
     file = directory / DATABASE
     if not file.exists():
@@ -258,7 +258,7 @@ def reading_trap(directory: Path) -> Iterator[Reader | None]:
     engine = sqlite_engine(file)
     try:
         with readable(engine, TRAP_SCHEMA) as current:
-            yield Reader(current, file) if current else None
+            yield TrapDatabase(current, file) if current else None
     except DBAPIError as error:
         raise TrapError(
             f"storage: {file}: {error.orig}; starting trapd mends a damaged one"

@@ -21,11 +21,11 @@ from trapd.records import (
     DataUse,
     Lure,
     Message,
-    Office,
     Reading,
     Resent,
     Stamp,
     Sweep,
+    TrustedOffice,
 )
 from trapd.storage.changes import Change
 from trapd.storage.writer import Writer
@@ -186,7 +186,7 @@ class Store(Writer):
     def save_answer(self, answer: Answer) -> None:
         self._commit(Change(answers=(answer,)))
 
-    def set_office(self, office: Office) -> None:
+    def set_office(self, office: TrustedOffice) -> None:
         self._set_state(office=office)
 
     def set_office_settings(

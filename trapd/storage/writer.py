@@ -16,14 +16,14 @@ from trapd.storage.changes import Change, merged, write
 from trapd.storage.database import DATABASE, copy_database, is_sound, sqlite_engine
 from trapd.storage.journal import JOURNAL, Journal
 from trapd.storage.migration import TRAP_SCHEMA, DamagedRecordError, migrate
-from trapd.storage.reader import Reader
+from trapd.storage.reader import TrapDatabase
 
 log = logging.getLogger(__name__)
 _APPLIED = select(tables.state.c.value).where(tables.state.c.name == "journal")
 _ENTRIES_AT_ONCE = 20
 
 
-class Writer(Reader):
+class Writer(TrapDatabase):
     def __init__(self, directory: Path, simulated: bool, journal: Journal | None = None) -> None:
         make_folder(directory)
         self.directory = directory

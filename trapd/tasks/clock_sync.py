@@ -2,10 +2,10 @@
 
 from datetime import timedelta
 
-from trapd.analysis.trap_time import dated_again
+from trapd.analysis.clock.trap_time import dated_again
 from trapd.notices import Notice
 from trapd.records import BackedClock
-from trapd.tasks.readings import record
+from trapd.tasks.catch.readings import record
 from trapd.tasks.trap import Trap
 
 _GRACE_SECONDS = 1800

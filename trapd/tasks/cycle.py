@@ -3,11 +3,11 @@
 from typing import NamedTuple
 
 from trapd.records import Capture, Reading
-from trapd.tasks import pest_alerts
-from trapd.tasks.capture import take_capture
-from trapd.tasks.pictures import send_picture, send_to_desk
-from trapd.tasks.readings import count_moths, record
-from trapd.tasks.sweep import SkipReason, clear_tray
+from trapd.tasks.catch.capture import take_capture
+from trapd.tasks.catch.readings import count_moths, record
+from trapd.tasks.catch.sweep import SkipReason, clear_tray
+from trapd.tasks.publishing import pest_alerts
+from trapd.tasks.publishing.pictures import send_picture, send_to_desk
 from trapd.tasks.trap import Trap
 
 

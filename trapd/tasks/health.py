@@ -12,7 +12,7 @@ from trapd.notices import Notice, as_fields, from_fields
 from trapd.records import Alert, Stamp, new_id
 from trapd.species import TARGETS, count_keys
 from trapd.storage.photos import free_mb, largest_photo_mb
-from trapd.storage.reader import Reader
+from trapd.storage.reader import TrapDatabase
 from trapd.storage.store import Store
 from trapd.vision.teaching.lessons import Lessons
 
@@ -47,7 +47,7 @@ def watched_kinds(config: Config) -> list[str]:
     return [kind for kind in KINDS if in_use.get(kind, True)]
 
 
-def threshold_problem(config: Config, store: Reader | None) -> str | None:
+def threshold_problem(config: Config, store: TrapDatabase | None) -> str | None:
     """A threshold for a species that the trap does not count would never alert."""
     unknown = config.alerts.per_night.keys() - count_keys(config.trap.species)
     if not unknown:
@@ -60,14 +60,14 @@ def threshold_problem(config: Config, store: Reader | None) -> str | None:
     )
 
 
-def untaught_problem(config: Config, store: Reader | None) -> str | None:
+def untaught_problem(config: Config, store: TrapDatabase | None) -> str | None:
     """A listed species that the model cannot name has no count."""
     own = set(config.trap.species).difference(TARGETS)
     untaught = own and own - _nameable(config, store)
     return Notice("species_untaught", untaught=", ".join(sorted(untaught))) if untaught else None
 
 
-def _nameable(config: Config, store: Reader | None) -> set[str]:
+def _nameable(config: Config, store: TrapDatabase | None) -> set[str]:
     counted = (key for r in (store.last_readings(5) if store else ()) for key in r.counts or ())
     return {*TARGETS, *Lessons(config.storage.directory).species(), *counted}
 

@@ -2,13 +2,17 @@
 
 from datetime import datetime, timedelta
 
-from trapd.analysis.schedule import next_capture, retry_at
+from trapd.analysis.clock.schedule import next_capture, retry_at
 from trapd.records import Stamp
-from trapd.tasks import baselines, clock_sync, identity, lures, maintenance, pest_alerts, settings
-from trapd.tasks.capture import adopt_interrupted_capture
+from trapd.tasks import clock_sync, identity
+from trapd.tasks.catch import baselines
+from trapd.tasks.catch.capture import adopt_interrupted_capture
+from trapd.tasks.catch.readings import count_moths, record, yields_reading
 from trapd.tasks.cycle import Outcome, run_cycle
-from trapd.tasks.pictures import send_picture, send_to_desk
-from trapd.tasks.readings import count_moths, record, yields_reading
+from trapd.tasks.publishing import pest_alerts
+from trapd.tasks.publishing.pictures import send_picture, send_to_desk
+from trapd.tasks.requests import settings
+from trapd.tasks.service import lures, maintenance
 from trapd.tasks.trap import Trap, width_in_force
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from trapd.analysis.trap_time import trap_time, with_time_off
+from trapd.analysis.clock.trap_time import trap_time, with_time_off
 from trapd.config import DEFAULT_WIDTH_MM, Config
 from trapd.config.settings import config_in_force
 from trapd.hardware.clock import Clock

@@ -4,9 +4,9 @@ from typing import Any
 
 from flask import Blueprint, abort, flash, redirect, render_template, request
 
-from trapd.analysis.accuracy import accuracy_of
+from trapd.analysis.review.accuracy import accuracy_of
 from trapd.errors import TrapError
-from trapd.tasks.checks import note_hand_count
+from trapd.tasks.review.checks import note_hand_count
 from trapd.ui.hand_counts import counts_in
 from trapd.ui.language import gettext as _
 from trapd.ui.language import translated

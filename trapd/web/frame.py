@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from flask import Blueprint, g, request
 
-from trapd.tasks import maintenance
-from trapd.tasks.sweep import HOLD_AFTER_SERVICE_SECONDS
+from trapd.tasks.catch.sweep import HOLD_AFTER_SERVICE_SECONDS
+from trapd.tasks.service import maintenance
 from trapd.ui.site import is_from_script
 from trapd.web import jobs
 from trapd.web.context import runtime

@@ -7,7 +7,7 @@ from typing import Any
 
 from flask import Blueprint, abort, flash, redirect, render_template, request
 
-from trapd.analysis.lure_log import moment_of
+from trapd.analysis.catch.lure_log import moment_of
 from trapd.control import commands
 from trapd.ui.language import gettext as _
 from trapd.web import jobs

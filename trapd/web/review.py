@@ -5,12 +5,12 @@ from typing import Any
 from flask import Blueprint, abort, get_template_attribute, render_template, request
 from pydantic import Field, ValidationError
 
-from trapd.analysis.corrections import open_doubts
-from trapd.analysis.taps import Effect, Review, Tap
+from trapd.analysis.catch.corrections import open_doubts
+from trapd.analysis.review.taps import Effect, Review, Tap
 from trapd.records import Capture, Reading, Record
 from trapd.species import ENOUGH_EXAMPLES, NOT_A_MOTH, count_keys
-from trapd.tasks import review
-from trapd.tasks.readings import moths_of
+from trapd.tasks.catch.readings import moths_of
+from trapd.tasks.review import correcting
 from trapd.ui.reviewing import labels_shown, not_taken
 from trapd.vision.teaching.lessons import Lessons
 from trapd.web.context import runtime, species
@@ -68,11 +68,11 @@ def _apply(tap: Tap, capture: Capture) -> Effect:
     if any(tap.id in (one.tap, one.undone_by) for one in trap.store.corrections(capture.id)):
         return Effect()
     if tap.undo:
-        review.undo(trap, capture.id, tap.id, tap.undoes)
+        correcting.undo(trap, capture.id, tap.id, tap.undoes)
         return Effect()
     effect = _review_of(capture).effect_of(tap)
     if labels := [(moth.box, label) for moth, label in effect.named]:
-        review.correct(trap, capture.id, labels, tap.id, tap.moth_id)
+        correcting.correct(trap, capture.id, labels, tap.id, tap.moth_id)
     return effect
 
 
@@ -93,7 +93,7 @@ def _found(reading_id: str) -> tuple[Reading, Capture]:
 
 def _sheet(reading: Reading, capture: Capture) -> dict[str, Any]:
     """All that a tap can change on the page."""
-    steps = review.steps_of(capture, runtime().trap.store.corrections(capture.id))
+    steps = correcting.steps_of(capture, runtime().trap.store.corrections(capture.id))
     counts = get_template_attribute("review_parts.html", "counts")(reading, [])
     return _review_of(capture).as_shown(steps) | {"html": {"counts": counts}}
 

@@ -8,7 +8,7 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, u
 
 from trapd.control import commands
 from trapd.notices import from_fields
-from trapd.tasks import maintenance
+from trapd.tasks.service import maintenance
 from trapd.ui.language import gettext as _
 from trapd.ui.language import translated
 from trapd.ui.site import here

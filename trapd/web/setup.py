@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from trapd.config import WIDTHS_MM
 from trapd.control import commands
 from trapd.records import Corners, Stamp
-from trapd.tasks import maintenance
+from trapd.tasks.service import maintenance
 from trapd.tasks.trap import outline_in_force, width_in_force
 from trapd.tasks.worker.protocol import PHOTO_FLAGS, Preview
 from trapd.ui.language import gettext as _

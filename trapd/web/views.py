@@ -16,14 +16,15 @@ from flask import (
 )
 from markupsafe import Markup
 
-from trapd.analysis import chart, drawing, flights, weeks
-from trapd.analysis.periods import periods
+from trapd.analysis.flights import rules
+from trapd.analysis.season import chart, drawing, weeks
+from trapd.analysis.season.periods import periods
 from trapd.control import commands
 from trapd.notices import from_fields
 from trapd.species import count_keys, display_name
 from trapd.storage import export
-from trapd.tasks.readings import moths_of
-from trapd.tasks.weekly_report import weekly_report
+from trapd.tasks.catch.readings import moths_of
+from trapd.tasks.publishing.weekly_report import weekly_report
 from trapd.ui.language import gettext as _
 from trapd.ui.language import species_name, translated
 from trapd.web import jobs
@@ -88,9 +89,7 @@ def season() -> Any:
         )
         for name, width in (("narrow", 360), ("wide", 860))
     }
-    alerts = [
-        a for a in store.alerts_since(since) if a.kind in flights.KINDS and a.state == "raised"
-    ]
+    alerts = [a for a in store.alerts_since(since) if a.kind in rules.KINDS and a.state == "raised"]
     told = [(alert, from_fields(vars(alert))) for alert in alerts]
     return render_template("season.html", charts=charts, alerts=told[::-1])
 

@@ -10,11 +10,11 @@ from flask_login import UserMixin, current_user, user_logged_out
 
 from trapd.errors import UsageError
 from trapd.notices import Notice
-from trapd.office import accounts
-from trapd.office.audit import system_user
 from trapd.office.dashboard import context
-from trapd.office.database import Fleet
 from trapd.office.settings import Settings
+from trapd.office.store import accounts
+from trapd.office.store.audit import system_user
+from trapd.office.store.database import Fleet
 from trapd.ui import sign_in
 from trapd.ui.language import gettext as _
 

@@ -24,9 +24,9 @@ from trapd.office.dashboard import (
     traps,
     weather_files,
 )
-from trapd.office.database import Fleet
 from trapd.office.settings import Settings
-from trapd.office.watch import utc_now
+from trapd.office.store.database import Fleet
+from trapd.records import utc_now
 from trapd.ui import site
 from trapd.ui.server import listening
 

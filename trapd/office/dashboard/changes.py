@@ -5,10 +5,10 @@ from typing import Any
 from flask import Blueprint, render_template, request
 from sqlalchemy import select
 
-from trapd.office.accounts import all_accounts
 from trapd.office.dashboard import paging
 from trapd.office.dashboard.context import fleet, known_traps
-from trapd.office.tables import changes
+from trapd.office.store.accounts import all_accounts
+from trapd.office.store.tables import changes
 
 pages = Blueprint("changes", __name__)
 _CHANGES = 50

@@ -5,11 +5,11 @@ from datetime import date, datetime, tzinfo
 from flask import current_app, g
 from sqlalchemy import Connection
 
-from trapd.office.audit import record_change
-from trapd.office.county import county_zone
-from trapd.office.database import Fleet
 from trapd.office.settings import Settings
-from trapd.office.traps import Trap, all_traps
+from trapd.office.store.audit import record_change
+from trapd.office.store.clock import county_zone
+from trapd.office.store.database import Fleet
+from trapd.office.store.traps import KnownTrap, all_traps
 
 
 def fleet() -> Fleet:
@@ -34,7 +34,7 @@ def today() -> date:
     return now().astimezone(zone()).date()
 
 
-def known_traps() -> dict[str, Trap]:
+def known_traps() -> dict[str, KnownTrap]:
     with fleet().engine.connect() as connection:
         return all_traps(connection)
 

@@ -21,11 +21,11 @@ from sqlalchemy import Connection, select
 from trapd.errors import TrapError
 from trapd.mqtt.desk_requests import PhotoWish
 from trapd.office.dashboard.context import changed, fleet, now, user_name
-from trapd.office.desk import corrections, figures, pictures, queue, sending
-from trapd.office.desk.moth_lists import MothList, load_list
-from trapd.office.requests import QueuedRequest, add_request, find_requests
-from trapd.office.tables import last_answers
-from trapd.office.traps import Trap, all_traps, find_trap
+from trapd.office.requests.queue import QueuedRequest, add_request, find_requests
+from trapd.office.review import corrections, figures, pictures, queue, sending
+from trapd.office.review.moth_lists import MothList, load_list
+from trapd.office.store.tables import last_answers
+from trapd.office.store.traps import KnownTrap, all_traps, find_trap
 from trapd.records import CROP_COLUMNS, CROP_MARGIN, IMPORTED, Reading, Record
 from trapd.ui.language import gettext as _
 from trapd.ui.language import translated
@@ -76,7 +76,7 @@ def one_reading(trap: str, reading_id: str) -> Any:
         following = queue.waiting(connection, 1, request.args.get("only"), entry and entry[:3])
         takes_requests = connection.scalar(select(last_answers.c.trap).filter_by(trap=trap))
         shown = {
-            "trap": find_trap(connection, trap) or Trap(trap),
+            "trap": find_trap(connection, trap) or KnownTrap(trap),
             "revisions": figures.as_sent(connection, stored),
             "wish": _last_wish(connection, reading),
             "sheet": _sheet(connection, reading, listed) if listed else None,

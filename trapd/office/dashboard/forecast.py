@@ -7,13 +7,13 @@ from typing import Any
 
 from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 
-from trapd.analysis.degree_day_models import shipped_models
-from trapd.analysis.forecast import Forecast
-from trapd.analysis.outlooks import Outlook
-from trapd.office import county, forecasts
-from trapd.office.chosen_models import AUTOMATIC, Choice, save_choice, stored_choices
+from trapd.analysis.forecast.dates import Forecast
+from trapd.analysis.forecast.degree_day_models import shipped_models
+from trapd.analysis.forecast.outlooks import Outlook
+from trapd.office.county import forecasts, trap_states
+from trapd.office.county.chosen_models import AUTOMATIC, Choice, save_choice, stored_choices
 from trapd.office.dashboard.context import changed, fleet, known_traps, today, zone
-from trapd.office.traps import Trap
+from trapd.office.store.traps import KnownTrap
 from trapd.office.weather import stations
 from trapd.records import Alert
 from trapd.species import UNIDENTIFIED, count_keys
@@ -25,7 +25,7 @@ _BEFORE_THE_FLIGHT = timedelta(days=21)  # an older alert is about another fligh
 
 
 @pages.app_template_global()
-def outlooks(traps: dict[str, Trap]) -> list[Outlook]:
+def outlooks(traps: dict[str, KnownTrap]) -> list[Outlook]:
     """Taking an import back removes its traps before the next chore knows."""
     return [one for one in forecasts.stored_outlooks(fleet()) if traps.keys() >= set(one.traps)]
 
@@ -89,7 +89,7 @@ def chart_windows(trap: str, first: date, last: date) -> list[dict[str, Any]]:
 @pages.get("")
 def page() -> Any:
     chosen = stored_choices(fleet())
-    species = count_keys([*county.recent_species(fleet()), *chosen])
+    species = count_keys([*trap_states.recent_species(fleet()), *chosen])
     return render_template(
         "forecast.html",
         traps=known_traps(),
@@ -114,7 +114,7 @@ def remove_weather() -> Any:
 def choose_models() -> Any:
     """Each field is a species. A model of the site's own stays unless another is chosen."""
     stored = stored_choices(fleet())
-    species = count_keys([*county.recent_species(fleet()), *stored])
+    species = count_keys([*trap_states.recent_species(fleet()), *stored])
     with fleet().writing() as connection:
         for key in species:
             name = request.form.get(f"model:{key}")

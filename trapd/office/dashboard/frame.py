@@ -10,7 +10,7 @@ from zoneinfo import ZoneInfo
 from babel.dates import format_date
 from flask import Blueprint, Response, current_app, g, send_file
 
-from trapd.analysis import withdrawals
+from trapd.analysis.flights import withdrawals
 from trapd.office.dashboard.context import fleet, may_write, settings, zone
 from trapd.records import Alert, Reading
 from trapd.ui.language import gettext as _

@@ -6,8 +6,8 @@ from flask import Blueprint, abort, flash, redirect, request, url_for
 
 from trapd.mqtt.requests import HandCount
 from trapd.office.dashboard.context import changed, fleet, now, user_name
-from trapd.office.desk.figures import stored_revisions
-from trapd.office.requests import add_request
+from trapd.office.requests.queue import add_request
+from trapd.office.review.figures import stored_revisions
 from trapd.records import IMPORTED
 from trapd.ui.hand_counts import counts_in
 from trapd.ui.language import gettext as _

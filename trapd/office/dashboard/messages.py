@@ -6,9 +6,9 @@ from flask import Blueprint, render_template
 from sqlalchemy import select
 
 from trapd.office.dashboard.context import fleet, settings
-from trapd.office.notifications.recipients import read_recipients, recipients_file
-from trapd.office.notifications.sending import backlogs
-from trapd.office.tables import notifications
+from trapd.office.reports.notifications.recipients import read_recipients, recipients_file
+from trapd.office.reports.notifications.sending import backlogs
+from trapd.office.store.tables import notifications
 from trapd.ui.language import gettext as _
 
 pages = Blueprint("messages", __name__)

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 from flask import Blueprint, flash, redirect, render_template, request
 
-from trapd.office import county, open_alerts
-from trapd.office.county import Standing, Trend
+from trapd.office.county import open_alerts, trap_states
+from trapd.office.county.rates import week_to
+from trapd.office.county.trap_states import Standing, Trend
+from trapd.office.county.visits import visits
 from trapd.office.dashboard import paging
 from trapd.office.dashboard.context import changed, fleet, known_traps, now, today, user_name, zone
-from trapd.office.desk import queue
-from trapd.office.rates import week_to
-from trapd.office.visits import visits
+from trapd.office.review import queue
 from trapd.species import count_keys
 from trapd.ui.language import gettext as _
 from trapd.ui.site import here
@@ -36,20 +36,20 @@ class Summary(NamedTuple):
 @pages.get("/")
 def morning() -> Any:
     day, traps = today(), known_traps()
-    standings = county.standings(fleet(), day, compared=False)
+    standings = trap_states.standings(fleet(), day, compared=False)
     of_species: dict[str, list[Standing]] = defaultdict(list)
     for standing in standings:
         of_species[standing.species].append(standing)
-    species = count_keys(of_species or county.recent_species(fleet()))
+    species = count_keys(of_species or trap_states.recent_species(fleet()))
     chosen = request.args.get("species") if request.args.get("species") in species else None
     with_data = dict.fromkeys(standing.trap for standing in standings)
-    in_use = [trap.id for trap in county.traps_in_use(fleet(), week_to(day))]
+    in_use = [trap.id for trap in trap_states.traps_in_use(fleet(), week_to(day))]
     worst_first = [standing.trap for standing in of_species[chosen]] if chosen else []
     ranked = list(dict.fromkeys([*worst_first, *with_data, *in_use]))
     page = paging.sliced(ranked, _TRAPS)
     sample = set(sorted(with_data)[:: len(with_data) // _TRAPS_OF_A_TREND + 1])
     wanted = sample.union(page.items)
-    compared = county.compare(fleet(), day, [one for one in standings if one.trap in wanted])
+    compared = trap_states.compare(fleet(), day, [one for one in standings if one.trap in wanted])
     of_trap: dict[str, dict[str, Standing]] = defaultdict(dict)
     for standing in compared:
         of_trap[standing.trap][standing.species] = standing
@@ -116,7 +116,7 @@ def _summary(standings: Sequence[Standing], compared: Sequence[Standing]) -> Sum
     ]
     return Summary(
         fmean(rates) if rates else None,
-        county.trend_of(*map(fmean, zip(*pairs, strict=True))) if pairs else None,
+        trap_states.trend_of(*map(fmean, zip(*pairs, strict=True))) if pairs else None,
         len(rates),
         sum(one.flight == "begun" for one in standings),
         sum(one.over_threshold for one in standings),

@@ -8,16 +8,16 @@ from sqlalchemy import select
 from trapd.config import TRAP_ID
 from trapd.office.dashboard.context import fleet, now, user_name
 from trapd.office.dashboard.paging import fetched
-from trapd.office.requests import (
+from trapd.office.requests.queue import (
     STATES,
     cancel_with_record,
     count_pending,
     find_requests,
     pending_together,
 )
-from trapd.office.tables import statuses
-from trapd.office.trap_settings import reachable_traps
-from trapd.office.traps import all_traps
+from trapd.office.requests.trap_settings import reachable_traps
+from trapd.office.store.tables import statuses
+from trapd.office.store.traps import all_traps
 from trapd.ui.language import gettext as _
 
 pages = Blueprint("requests", __name__)

@@ -10,10 +10,10 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, s
 from trapd.config.limits import LESSON_BYTES
 from trapd.office.dashboard import access
 from trapd.office.dashboard.context import fleet, now, settings, user_name
+from trapd.office.requests.trap_settings import reachable_traps
 from trapd.office.rollout import models, sending
 from trapd.office.rollout.library import Library, Rollout
-from trapd.office.trap_settings import reachable_traps
-from trapd.office.traps import all_traps
+from trapd.office.store.traps import all_traps
 from trapd.ui.language import gettext as _
 
 pages = Blueprint("rollout", __name__, url_prefix="/rollout")

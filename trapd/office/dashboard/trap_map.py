@@ -6,11 +6,11 @@ from typing import Any
 from flask import Blueprint, abort, g, render_template, request
 from sqlalchemy import func, select
 
-from trapd.analysis.weeks import monday_of
-from trapd.office import county
+from trapd.analysis.season.weeks import monday_of
+from trapd.office.county import trap_states
+from trapd.office.county.rates import rates, week_to
 from trapd.office.dashboard.context import fleet, known_traps, settings, today
 from trapd.office.dashboard.frame import LEVELS, level, rate
-from trapd.office.rates import rates, week_to
 from trapd.species import UNIDENTIFIED, count_keys
 from trapd.storage.tables import readings
 from trapd.ui.language import gettext as _
@@ -28,11 +28,13 @@ def trap_map() -> Any:
     for (_trap, key), one in found.items():
         moths[key] = moths.get(key, 0) + one.per_night
     asked = request.args.get("species", "")
-    species = count_keys({*moths, *county.recent_species(fleet())})
+    species = count_keys({*moths, *trap_states.recent_species(fleet())})
     busiest = max(species, key=lambda key: (key != UNIDENTIFIED, moths.get(key, 0)))
     chosen = asked if asked in species else busiest
     per_night = {trap: one.per_night for (trap, key), one in found.items() if key == chosen}
-    shown = dict.fromkeys([*per_night, *(trap.id for trap in county.traps_in_use(fleet(), span))])
+    shown = dict.fromkeys(
+        [*per_night, *(trap.id for trap in trap_states.traps_in_use(fleet(), span))]
+    )
     ranked = [traps[trap] for trap in sorted(shown, key=lambda trap: -per_night.get(trap, -1))]
     dots = [
         {

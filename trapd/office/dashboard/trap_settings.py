@@ -8,14 +8,14 @@ from trapd.config.settings import KEYS, THRESHOLD, allowed, title_of
 from trapd.errors import TrapError, UsageError
 from trapd.mqtt.requests import Setting
 from trapd.office.dashboard.context import fleet, now, settings, user_name
-from trapd.office.keys import OfficeKeys
-from trapd.office.trap_settings import (
+from trapd.office.requests.keys import OfficeKeys
+from trapd.office.requests.trap_settings import (
     counted_species,
     queue_settings,
     reachable_traps,
     settings_of,
 )
-from trapd.office.traps import all_traps
+from trapd.office.store.traps import all_traps
 from trapd.species import UNIDENTIFIED
 from trapd.ui.language import gettext as _
 

@@ -8,19 +8,19 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, u
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import select
 
-from trapd.analysis.chart import value_text
-from trapd.analysis.flights import Event
-from trapd.analysis.periods import Period
-from trapd.office import county, season
+from trapd.analysis.flights.rules import PestEvent
+from trapd.analysis.season.chart import value_text
+from trapd.analysis.season.periods import Period
+from trapd.office.county import season, trap_states
+from trapd.office.county.imported_flights import imported_flights
+from trapd.office.county.open_alerts import PestAlert, pest_alerts
+from trapd.office.county.visits import visits
 from trapd.office.dashboard import paging
 from trapd.office.dashboard.context import changed, fleet, known_traps, now, today, zone
 from trapd.office.dashboard.forecast import chart_windows
-from trapd.office.imports.flights import imported_flights
-from trapd.office.open_alerts import PestAlert, pest_alerts
 from trapd.office.sheets.places import degrees
-from trapd.office.tables import latest_readings, statuses
-from trapd.office.traps import Trap, find_trap, set_trap
-from trapd.office.visits import visits
+from trapd.office.store.tables import latest_readings, statuses
+from trapd.office.store.traps import KnownTrap, find_trap, set_trap
 from trapd.species import colour_of, count_keys
 from trapd.ui.language import gettext as _
 from trapd.ui.language import language
@@ -28,7 +28,7 @@ from trapd.ui.language import language
 pages = Blueprint("traps", __name__, url_prefix="/traps")
 _TRAPS, _READINGS, _ALERTS, _CHARTED_ALERTS = 50, 15, 5, 300
 _LONGEST_NAME = 80
-_SHOWN = TypeAdapter(Trap)
+_SHOWN = TypeAdapter(KnownTrap)
 # The parts of the form. Each is saved whole or not at all.
 _EDITED = (("name",), ("latitude", "longitude"), ("retired",))
 
@@ -55,7 +55,7 @@ def trap_page(trap_id: str) -> Any:
     span, span_before = seasons.span(year), seasons.span(year - 1)
     own = season.periods_in(store, trap.id, span)
     before = season.periods_in(store, trap.id, span_before)
-    near = season.neighbours(trap, county.traps_in_use(store, span))
+    near = season.neighbours(trap, trap_states.traps_in_use(store, span))
     species = count_keys(key for period in own or before for key in period.counts or ())
     alerts = pest_alerts(store, trap=trap.id, most=_CHARTED_ALERTS)
     figure = {
@@ -87,7 +87,7 @@ def trap_page(trap_id: str) -> Any:
         has_data=any(period.counts for period in own + before),
         figure=figure,
         near=near,
-        standings={one.species: one for one in county.standings(store, today(), [trap.id])},
+        standings={one.species: one for one in trap_states.standings(store, today(), [trap.id])},
         alerts=alerts[:_ALERTS],
         reasons=visits(store, now(), zone(), trap.id).get(trap.id, []),
         status=status[0] if status else None,
@@ -116,7 +116,7 @@ def describe(trap_id: str) -> Any:
     return redirect(url_for(".trap_page", trap_id=trap.id), 303)
 
 
-def _edits(stored: Trap) -> dict[str, Any]:
+def _edits(stored: KnownTrap) -> dict[str, Any]:
     """The columns in which the form differs from the trap that its page showed."""
     stale = _(
         "This was changed after you opened the page, so nothing was saved. Open the page again."
@@ -138,7 +138,7 @@ def _edits(stored: Trap) -> dict[str, Any]:
     return edits
 
 
-def _described(trap: Trap) -> Trap:
+def _described(trap: KnownTrap) -> KnownTrap:
     form = request.form
     name = " ".join(form.get("name", "").split())
     if len(name) > _LONGEST_NAME or not name.isprintable():
@@ -174,7 +174,7 @@ def _curve(
 
 
 def _marks(
-    alerts: Sequence[PestAlert], unannounced: Sequence[Event], first: date, last: date
+    alerts: Sequence[PestAlert], unannounced: Sequence[PestEvent], first: date, last: date
 ) -> list[dict[str, Any]]:
     raised = [alert for alert, _who in alerts if alert.state == "raised"]
     dated = [(one.at.astimezone(zone()).date(), one.species, one.kind) for one in raised]

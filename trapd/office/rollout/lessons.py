@@ -9,9 +9,9 @@ from trapd.config.limits import LESSON_BYTES
 from trapd.errors import PhotoError, TrapError
 from trapd.mqtt.rollout import LESSON_FILE
 from trapd.notices import Notice
-from trapd.office.database import Fleet
-from trapd.office.desk.examples import corrected_crops
+from trapd.office.review.examples import corrected_crops
 from trapd.office.rollout.library import Library, Rollout
+from trapd.office.store.database import Fleet
 from trapd.vision.teaching.lesson_file import is_label, pack
 from trapd.vision.teaching.pictures import Picture, picture_of_crop
 

@@ -15,11 +15,11 @@ from trapd.errors import TrapError, UsageError
 from trapd.files import make_folder, move_into_place
 from trapd.mqtt.rollout import LESSON_FILE, File, SendLesson, SendModel
 from trapd.notices import Notice
-from trapd.office.audit import record_change
-from trapd.office.database import Fleet
-from trapd.office.files import beside_store
-from trapd.office.requests import IS_PENDING
-from trapd.office.tables import requests, rollout_requests, rollouts
+from trapd.office.requests.queue import IS_PENDING
+from trapd.office.store.audit import record_change
+from trapd.office.store.database import Fleet
+from trapd.office.store.files import beside_store
+from trapd.office.store.tables import requests, rollout_requests, rollouts
 
 Kind = Literal["lesson", "model"]
 _ADDED = {"lesson": "Added a lesson", "model": "Added a model"}

@@ -8,11 +8,11 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from trapd.mqtt.fetch import Fetch, Piece, piece_message, read_fetch
-from trapd.office.parts import Part
-from trapd.office.requests import IS_PENDING
+from trapd.office.receiving.parts import Part
+from trapd.office.receiving.subscriber import Incoming
+from trapd.office.requests.queue import IS_PENDING
 from trapd.office.rollout.library import Library
-from trapd.office.subscriber import Incoming
-from trapd.office.tables import requests, rollout_requests, rollouts
+from trapd.office.store.tables import requests, rollout_requests, rollouts
 from trapd.records import Message
 
 log = logging.getLogger(__name__)

@@ -11,14 +11,14 @@ from sqlalchemy import Connection, func, select
 from trapd.mqtt.requests import Request
 from trapd.mqtt.rollout import TakeLessonBack, TakeModelBack
 from trapd.notices import Notice, from_fields
-from trapd.office.audit import record_change
-from trapd.office.database import Fleet
-from trapd.office.requests import add_request, cancel_request
+from trapd.office.requests.queue import add_request, cancel_request
 from trapd.office.rollout.library import Rollout
-from trapd.office.tables import requests, rollout_requests
+from trapd.office.store.audit import record_change
+from trapd.office.store.database import Fleet
+from trapd.office.store.tables import requests, rollout_requests
 from trapd.records import Record
 from trapd.storage.inserts import upsert
-from trapd.tasks.model_trial import Trial
+from trapd.tasks.requests.model_trial import Trial
 
 _SENT = {"lesson": "Sent a lesson", "model": "Sent a model"}
 _TAKEN_BACK = {"lesson": "Took back a lesson", "model": "Took back a model"}

@@ -9,13 +9,13 @@ from sqlalchemy import ColumnElement, Connection, delete, exists, func, insert, 
 
 from trapd.errors import UsageError
 from trapd.notices import Notice
-from trapd.office.audit import record_change
-from trapd.office.database import Fleet
 from trapd.office.sheets.catches import Accepted, Catch
 from trapd.office.sheets.meanings import Meaning
 from trapd.office.sheets.preview import CountFile, Report, compared
 from trapd.office.sheets.stored import imported_places
-from trapd.office.tables import (
+from trapd.office.store.audit import record_change
+from trapd.office.store.database import Fleet
+from trapd.office.store.tables import (
     IMPORTED_ID,
     acknowledgements,
     forecasts,
@@ -25,7 +25,7 @@ from trapd.office.tables import (
     sheet_meanings,
     traps,
 )
-from trapd.office.traps import all_traps, set_traps
+from trapd.office.store.traps import all_traps, set_traps
 from trapd.records import IMPORTED
 from trapd.storage.inserts import insert_many, upsert
 from trapd.storage.tables import alerts, counts, readings

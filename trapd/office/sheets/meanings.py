@@ -12,7 +12,7 @@ from trapd.notices import Notice
 from trapd.office.sheets.dates import DateOrder, DateOrderError, lacks_year, order_shown, year_in
 from trapd.office.sheets.files import Sheet, header_key
 from trapd.office.sheets.words import Measure
-from trapd.office.tables import sheet_meanings
+from trapd.office.store.tables import sheet_meanings
 
 Blanks = Literal["unchecked", "emptied"]
 Repeats = Literal["add", "first", "last"]

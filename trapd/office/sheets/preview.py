@@ -21,7 +21,7 @@ from trapd.office.sheets.meanings import Meaning, Memory, check_columns, settled
 from trapd.office.sheets.stored import Past, Stored, imported_places, past_of, stored_species
 from trapd.office.sheets.trap_names import Matches, match_names
 from trapd.office.sheets.words import ROLES
-from trapd.office.traps import Trap, all_traps
+from trapd.office.store.traps import KnownTrap, all_traps
 from trapd.species import count_keys
 
 _FARTHEST_AHEAD = timedelta(days=366)
@@ -43,17 +43,17 @@ class Report:
     number: int | None = None
 
     @property
-    def named(self) -> dict[str, Trap]:
+    def named(self) -> dict[str, KnownTrap]:
         return {trap.id: trap for trap in self.matches.traps.values()}
 
     @property
-    def traps(self) -> dict[str, Trap]:
+    def traps(self) -> dict[str, KnownTrap]:
         """Those that get readings."""
         named = self.named
         return {catch.trap: named[catch.trap] for catch in self.plan.catches}
 
     @property
-    def moved(self) -> list[Trap]:
+    def moved(self) -> list[KnownTrap]:
         """The stored traps whose place changes."""
         named = self.named
         moved = [named[trap] for trap, place in self.places.items() if named[trap].place != place]
@@ -167,7 +167,7 @@ def compared(
     )
     from_imports = imported_places(connection)
     for trap_id, rows in traps.items():
-        before = known.get(trap_id) or Trap(trap_id)
+        before = known.get(trap_id) or KnownTrap(trap_id)
         is_imported = before.place == from_imports.get(trap_id)
         _add_place(report, before, rows, is_imported, past(trap_id).values())
     plan.problems[:] = sorted(set(plan.problems))
@@ -179,7 +179,11 @@ def compared(
 
 
 def _add_place(
-    report: Report, trap: Trap, rows: TrapRows, is_imported: bool, past: Collection[list[Stored]]
+    report: Report,
+    trap: KnownTrap,
+    rows: TrapRows,
+    is_imported: bool,
+    past: Collection[list[Stored]],
 ) -> None:
     """A newer sheet corrects a sheet's place. One from a person or a camera is asked about."""
     if not (rows.place and rows.placed) or (rows.place == trap.place and not is_imported):

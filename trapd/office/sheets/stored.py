@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, func, select
 
 from trapd.analysis.places import Place
-from trapd.office.tables import IMPORTED_ID, import_places
+from trapd.office.store.tables import IMPORTED_ID, import_places
 from trapd.storage.history import NEWEST_READINGS
 from trapd.storage.tables import counts, readings
 

@@ -14,17 +14,17 @@ from trapd.office.sheets.cells import tidy_name
 from trapd.office.sheets.checks import Name, TrapRows
 from trapd.office.sheets.files import header_key
 from trapd.office.sheets.stored import Past
-from trapd.office.traps import Trap
+from trapd.office.store.traps import KnownTrap
 
 
 @dataclass
 class Matches:
     """`same` has the names that proved to be a stored trap's, and `asked` those that may be."""
 
-    known: Mapping[str, Trap]
-    traps: dict[Name, Trap] = field(default_factory=dict)
+    known: Mapping[str, KnownTrap]
+    traps: dict[Name, KnownTrap] = field(default_factory=dict)
     same: dict[str, str] = field(default_factory=dict)
-    asked: dict[Name, list[Trap]] = field(default_factory=dict)
+    asked: dict[Name, list[KnownTrap]] = field(default_factory=dict)
 
     def check_answers(self, given: Mapping[str, str]) -> None:
         stored = _Stored({**self.known, **{trap.id: trap for trap in self.traps.values()}})
@@ -42,7 +42,7 @@ class Matches:
 
 def match_names(
     names: Mapping[Name, TrapRows],
-    known: Mapping[str, Trap],
+    known: Mapping[str, KnownTrap],
     said: Mapping[str, str],
     past: Callable[[str], Past],
 ) -> Matches:
@@ -80,7 +80,7 @@ def match_names(
 
 def _proven(
     names: Mapping[Name, TrapRows], stored: "_Stored", past: Callable[[str], Past]
-) -> list[tuple[Name, Trap]]:
+) -> list[tuple[Name, KnownTrap]]:
     """Names with a stored trap of a shorter name that is surely theirs. The surest come first."""
     claims = [(name, trap) for name in names for trap in stored.with_shorter_name(name)]
     claimed = Counter(trap.id for _, trap in claims)
@@ -96,7 +96,7 @@ def _shorter(name: Name) -> list[Name]:
     return [some for size in range(1, len(name)) for some in combinations(name[-6:], size)]
 
 
-def _agreement(rows: TrapRows, trap: Trap, past: Callable[[str], Past]) -> int:
+def _agreement(rows: TrapRows, trap: KnownTrap, past: Callable[[str], Past]) -> int:
     """How many of the name's catches the trap has too. 0 if most shared days differ."""
     stored = {(key, one.day): one for key, own in past(trap.id).items() for one in own}
     written: Counter[tuple[str, int]] = Counter()
@@ -124,11 +124,11 @@ def _key(name: str) -> str:
 
 
 class _Stored:
-    def __init__(self, known: Mapping[str, Trap]) -> None:
+    def __init__(self, known: Mapping[str, KnownTrap]) -> None:
         self._exact = {tidy_name(trap.title): trap for trap in known.values()} | dict(known)
         self._by_key = {_key(name): trap for name, trap in self._exact.items()}
-        self._by_letters: dict[str, list[Trap]] = defaultdict(list)
-        self._by_some_words: dict[str, list[Trap]] = defaultdict(list)
+        self._by_letters: dict[str, list[KnownTrap]] = defaultdict(list)
+        self._by_some_words: dict[str, list[KnownTrap]] = defaultdict(list)
         for trap in known.values():
             self._by_letters[_letters(trap.title)].append(trap)
             words = _key(trap.title).split()
@@ -136,27 +136,27 @@ class _Stored:
                 self._by_some_words[" ".join(words[:cut])].append(trap)
                 self._by_some_words[" ".join(words[cut:])].append(trap)
 
-    def find(self, name: str) -> Trap | None:
+    def find(self, name: str) -> KnownTrap | None:
         """By its id or its name, in any letter case."""
         keys = _key(name), _key(_id_for(name))
         return self._exact.get(name) or self._by_key.get(keys[0]) or self._by_key.get(keys[1])
 
-    def add(self, name: str) -> Trap:
-        trap = self.find(name) or Trap(_id_for(name), name, hand_counted=True)
+    def add(self, name: str) -> KnownTrap:
+        trap = self.find(name) or KnownTrap(_id_for(name), name, hand_counted=True)
         self._by_key |= {_key(name): trap, _key(trap.id): trap}
         return trap
 
-    def with_shorter_name(self, name: Name) -> list[Trap]:
+    def with_shorter_name(self, name: Name) -> list[KnownTrap]:
         """Such as North, for the trap North at the site Avon."""
         found = [self.find(" ".join(some)) for some in _shorter(name)]
         # A released importer took the two accents of Estação for one Chinese character.
         found.append(self.find(" ".join(name).encode("cp1252", "replace").decode("gbk", "replace")))
         return list(dict.fromkeys(trap for trap in found if trap))
 
-    def with_longer_name(self, name: Name) -> list[Trap]:
+    def with_longer_name(self, name: Name) -> list[KnownTrap]:
         return self._by_some_words.get(_key(" ".join(name)), [])
 
-    def spelt_alike(self, name: Name) -> list[Trap]:
+    def spelt_alike(self, name: Name) -> list[KnownTrap]:
         """Such as PennYan and Penn Yan."""
         return self._by_letters.get(_letters(" ".join(name)), [])
 

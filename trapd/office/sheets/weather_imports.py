@@ -6,10 +6,10 @@ from pathlib import PurePath
 from trapd.analysis.places import distance_km
 from trapd.errors import UsageError
 from trapd.notices import Notice
-from trapd.office.audit import record_change
-from trapd.office.database import Fleet
 from trapd.office.sheets.meanings import Meaning, Memory
 from trapd.office.sheets.weather import WeatherFile, weather_in
+from trapd.office.store.audit import record_change
+from trapd.office.store.database import Fleet
 from trapd.office.weather.stations import Station, StoredWeather, named_station, save_days
 
 _SAME_PLACE_KM = 2

@@ -13,10 +13,10 @@ from pydantic import BaseModel, ValidationError
 
 from trapd.analysis.places import Place
 from trapd.errors import TrapError
-from trapd.office.county import county_zone
-from trapd.office.database import Fleet
-from trapd.office.parts import Part
-from trapd.office.traps import all_traps
+from trapd.office.receiving.parts import Part
+from trapd.office.store.clock import county_zone
+from trapd.office.store.database import Fleet
+from trapd.office.store.traps import all_traps
 from trapd.office.weather.stations import Station, all_stations, days_held, extremes, save_days
 
 log = logging.getLogger(__name__)

@@ -8,12 +8,12 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, delete, func, select
 
+from trapd.analysis.forecast.temperatures import EARLIER_YEARS, Extremes, Temperatures
 from trapd.analysis.places import Place, distance_km
-from trapd.analysis.temperatures import EARLIER_YEARS, Extremes, Temperatures
 from trapd.errors import UsageError
 from trapd.notices import Notice
-from trapd.office.tables import sheet_meanings, temperatures, weather_stations
-from trapd.storage.history import History
+from trapd.office.store.tables import sheet_meanings, temperatures, weather_stations
+from trapd.storage.history import Database
 from trapd.storage.inserts import upsert
 
 WHOLE_DAY = 0xFF  # `parts_seen` has a bit for each three hours
@@ -60,12 +60,12 @@ def extremes(low: float, high: float, fahrenheit: bool) -> tuple[float, float]:
     return in_celsius(low, fahrenheit), in_celsius(high, fahrenheit)
 
 
-def all_stations(store: History) -> list[Station]:
+def all_stations(store: Database) -> list[Station]:
     query = select(*weather_stations.c[Station._fields]).order_by(weather_stations.c.name)
     return [Station._make(row) for row in store.rows(query)]
 
 
-def named_station(store: History, name: str, place: str | None) -> Station:
+def named_station(store: Database, name: str, place: str | None) -> Station:
     """The stored station of this name, or a new one. `place` is as a person typed it."""
     name = name.strip()
     if not (0 < len(name) <= 60 and name.isprintable()) or name.startswith("open-meteo "):
@@ -79,7 +79,7 @@ def named_station(store: History, name: str, place: str | None) -> Station:
     return station._replace(latitude=float(match[1]), longitude=float(match[2]))
 
 
-def days_held(store: History) -> dict[str, tuple[int, date, date]]:
+def days_held(store: Database) -> dict[str, tuple[int, date, date]]:
     """How many whole days each station has, with the first and the last."""
     station, day = temperatures.c.station, temperatures.c.date
     query = select(station, func.count(), func.min(day), func.max(day)).group_by(station)
@@ -122,7 +122,7 @@ def stations_for(place: Place | None, stations: Sequence[Station]) -> list[Stati
 class StoredWeather:
     """Each place's temperatures as they were known on `day`. One station fills another's gaps."""
 
-    def __init__(self, store: History, day: date) -> None:
+    def __init__(self, store: Database, day: date) -> None:
         self.store, self.day, self.stations = store, day, all_stations(store)
         self._found: dict[tuple[Station, ...], Temperatures] = {}
         self._days: dict[Station, Extremes] = {}

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from trapd.analysis.finds import Finds
-from trapd.analysis.scale import fits_width, lengths_mm
+from trapd.analysis.catch.finds import Finds
+from trapd.analysis.catch.scale import fits_width, lengths_mm
 from trapd.config import Config
 from trapd.errors import PhotoError
 from trapd.files import photos_in

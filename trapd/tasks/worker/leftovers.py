@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from trapd.analysis.corrections import SAME_PLACE, overlap
+from trapd.analysis.catch.corrections import SAME_PLACE, overlap
 from trapd.errors import PhotoError
 from trapd.records import Box, Moth
 from trapd.species import NOT_A_MOTH, total_of

@@ -1,0 +1,1 @@
+"""From a photo's finds and their corrections to a reading's counts and bounds."""

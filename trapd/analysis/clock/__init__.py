@@ -1,0 +1,1 @@
+"""The trap's time, its nights and its schedule."""

@@ -1,0 +1,1 @@
+"""When catches show a flight, a peak or a surge."""

@@ -1,0 +1,1 @@
+"""From a flight and the temperatures to the dates for scouting."""

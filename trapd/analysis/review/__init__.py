@@ -1,0 +1,1 @@
+"""What a review means, and what it says of the model."""

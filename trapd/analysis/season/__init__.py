@@ -1,0 +1,1 @@
+"""A trap's readings as nights, weeks and a chart."""

@@ -1,0 +1,203 @@
+"""The season as a chart, with a panel for each species. `drawing` turns it into a picture."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta, tzinfo
+from typing import NamedTuple
+
+from trapd.analysis.season.drawing import INK, Chart, Circle, Readout, Rectangle, Shape, Text
+from trapd.analysis.season.periods import Period
+from trapd.records import Alert, Lure
+from trapd.species import colour_of, count_keys, display_name
+
+_PANEL, _LEFT, _RIGHT, _HEAD, _KEY_ROW = 124, 38, 12, 26, 17
+_FAINT, _GAP, _NO_LURE, _WHITE = "#d5d5d5", "#e9e6df", "#fdf3d0", "#ffffff"
+_LEAST_BAR = 3
+_LEAST_SCALE = 5  # or a single moth would fill its panel
+_MARKS = {"flight_begun": "flight", "peak_passed": "past peak", "lure": "lure"}
+_FLAGS_SHOWN = ("start_unknown", "baseline_unknown", "uncertain", "crowded", "merged")
+_FAR_APART_DAYS = 365
+Translate = Callable[[str], str]
+
+
+class Mark(NamedTuple):
+    day: date
+    species: str
+    kind: str
+
+
+def marks_of(alerts: Sequence[Alert], lures: Sequence[Lure], zone: tzinfo) -> list[Mark]:
+    raised = [alert for alert in alerts if alert.state == "raised" and alert.kind != "lure"]
+    marks = [(alert.at, alert.species or "", alert.kind) for alert in raised]
+    marks += [(lure.at, lure.species, "lure") for lure in lures]
+    return [Mark(at.astimezone(zone).date(), key, kind) for at, key, kind in marks]
+
+
+def well_dated(history: Sequence[Period]) -> list[Period]:
+    """By date, less the periods that a doubtful clock has put years from the rest."""
+    trusted = [period.last for period in history if "clock_doubtful" not in period.flags]
+    days = trusted or [period.last for period in history[-1:]]
+    first, last = min(days, default=date.min), max(days, default=date.min)
+    near = (p for p in history if max(first - p.last, p.last - last).days < _FAR_APART_DAYS)
+    return sorted(near if trusted else history, key=lambda period: period.last)
+
+
+def value_text(period: Period, species: str) -> str | None:
+    """Moths per night, with the bounds where there are any. None where there is no rate."""
+    rate, bounds = period.rate(species), period.rate_bounds(species)
+    if bounds is None:
+        return None
+    lower, upper = map(_number, bounds)
+    if rate is None:
+        return lower if lower == upper else f"{lower}–{upper}"
+    return _number(rate) if lower == upper else f"{_number(rate)} ({lower}–{upper})"
+
+
+def season_chart(
+    history: Sequence[Period],
+    marks: Sequence[Mark] = (),
+    title: str = "Moths per night",
+    width: int = 760,
+    translate: Translate = str,
+) -> Chart:
+    last = max((period.last for period in history), default=date.today())
+    first = min((p.last - timedelta(max(p.nights, 1)) for p in history), default=last)
+    shapes: list[Shape] = [Text(0, 16, title, size=14)]
+    top = _HEAD
+    for key in count_keys(key for p in history for key in p.counts or ()):
+        panel = _Panel(key, first, last, width, top + 24, top + _PANEL - 24, translate)
+        shapes += panel.shapes(history, marks)
+        top += _PANEL
+    key_shapes, bottom = _key(top + 12, width, translate)
+    return Chart(width, bottom + 6, shapes + key_shapes)
+
+
+@dataclass(frozen=True)
+class _Panel:
+    species: str
+    first: date
+    last: date
+    width: int
+    top: float
+    floor: float
+    translate: Translate
+
+    @property
+    def span(self) -> int:
+        return max((self.last - self.first).days, 7)
+
+    def x_of(self, day: date) -> float:
+        return _LEFT + (day - self.first).days / self.span * (self.width - _LEFT - _RIGHT)
+
+    def shapes(self, history: Sequence[Period], marks: Sequence[Mark]) -> Iterator[Shape]:
+        key, top, floor = self.species, self.top, self.floor
+        counted = [period for period in history if period.count(key) is not None]
+        spread = [(p, bounds) for p in counted if (bounds := p.rate_bounds(key))]
+        alone = [period for period in counted if period.rate_bounds(key) is None]
+        # An upper bound without a baseline does not set the scale, or it would look like a peak.
+        most = _round_up(max((b[p.rate(key) is not None] for p, b in spread), default=1))
+        yield Text(_LEFT, top - 7, self.translate(display_name(key)), size=13)
+        yield Rectangle(_LEFT, top, self.x_of(self.last) - _LEFT, floor - top, _GAP)
+        yield Text(_LEFT - 5, top + 9, f"{most:g}", "end", 11)
+        yield Text(_LEFT - 5, floor, "0", "end", 11)
+        for period in sorted(counted, key=lambda period: period.nights):
+            left, right = self._edges(period)
+            paper = _NO_LURE if key in period.unlured else _WHITE
+            yield Rectangle(left, top, right - left + 0.5, floor - top, paper)
+        for y in (top, floor):
+            yield Rectangle(_LEFT, y, self.width - _LEFT - _RIGHT, 0.7, _FAINT)
+        for period, bounds in spread:
+            yield from self._bar(period, bounds, most)
+        for period in alone:
+            x = sum(self._edges(period)) / 2
+            yield Circle(x, floor - 14, 3.5, colour_of(key))
+            yield Text(x, floor - 22, str(period.count(key)), "middle", 11)
+        yield from self._ticks()
+        yield from self._marks(marks)
+        yield from map(self._readout, [*(period for period, _ in spread), *alone])
+
+    def _edges(self, period: Period) -> tuple[float, float]:
+        return self.x_of(period.last - timedelta(period.nights or 1)), self.x_of(period.last)
+
+    def _bar(self, period: Period, bounds: tuple[float, float], most: float) -> Iterator[Shape]:
+        """Solid up to the best estimate, and an outline from the lower bound to the upper."""
+        (left, right), colour = self._edges(period), colour_of(self.species)
+        rate, floor = period.rate(self.species), self.floor
+
+        def height(value: float) -> float:
+            return value and max(_LEAST_BAR, min(1, value / most) * (floor - self.top))
+
+        lower, upper = map(height, bounds)
+        if not upper:
+            yield Circle((left + right) / 2, floor, min(3, max(1.2, (right - left) / 2.4)), _WHITE)
+            return
+        if rate:
+            yield Rectangle(left, floor - height(rate), right - left, height(rate), colour)
+        if rate is None or bounds[0] != bounds[1]:
+            yield Rectangle(left, floor - upper, right - left, max(1, upper - lower), None)
+        if bounds[1] > most:
+            yield Text((left + right) / 2, self.top + 10, "↑", "middle", 11)
+
+    def _ticks(self) -> Iterator[Shape]:
+        shape, room = ("%m-%d", 62) if self.span < 365 else ("%Y-%m-%d", 95)
+        least = self.span * room / self.width
+        step = next((n for n in (1, 2, 7, 14, 28, 56) if n > least), 91 * math.ceil(least / 91))
+        for days in range(0, self.span - step // 2, step):
+            day = self.first + timedelta(days)
+            yield Rectangle(self.x_of(day) - 0.4, self.floor, 0.8, 4, _FAINT)
+            yield Text(self.x_of(day), self.floor + 15, day.strftime(shape), "middle", 11)
+
+    def _marks(self, marks: Sequence[Mark]) -> Iterator[Shape]:
+        for day, species, kind in marks:
+            if species == self.species and kind in _MARKS and self.first <= day <= self.last:
+                x, y = self.x_of(day), self.top + 11 + 12 * list(_MARKS).index(kind)
+                shift, anchor = (-3, "end") if x > self.width - 70 else (3, "start")
+                yield Rectangle(x - 0.5, y - 9, 1, self.floor - y + 9, INK)
+                yield Text(x + shift, y, self.translate(_MARKS[kind]), anchor, 11)
+
+    def _readout(self, period: Period) -> Readout:
+        (left, right), translate = self._edges(period), self.translate
+        if value := value_text(period, self.species):
+            value = translate("%(n)s a night") % {"n": value}
+        else:
+            value = translate("%(n)s in all") % {"n": period.count(self.species)}
+        notes = [flag.replace("_", " ") for flag in _FLAGS_SHOWN if flag in period.flags]
+        notes += ["no lure"] * (self.species in period.unlured)
+        x = self.width - _RIGHT
+        texts = [Text(x, self.top - 7, f"{period.last:%m-%d}: {value}", "end")]
+        if notes:
+            texts.append(Text(x, self.top + 12, ", ".join(map(translate, notes)), "end"))
+        area = Rectangle(left, self.top, right - left, self.floor - self.top + 5, None)
+        return Readout(area, texts)
+
+
+def _key(y: int, width: int, translate: Translate) -> tuple[list[Shape], int]:
+    """The shapes, and the height at which they end."""
+    samples: dict[str, Callable[[float, float], Shape]] = {
+        "none caught": lambda x, y: Circle(x + 6, y - 4, 3, _WHITE),
+        "no data": lambda x, y: Rectangle(x, y - 10, 12, 12, _GAP),
+        "no lure": lambda x, y: Rectangle(x, y - 10, 12, 12, _NO_LURE),
+        "least to most": lambda x, y: Rectangle(x, y - 10, 12, 12, None),
+        "total of unknown nights": lambda x, y: Circle(x + 6, y - 4, 3.5, INK),
+    }
+    shapes: list[Shape] = []
+    x = 4.0
+    for english, sample in samples.items():
+        label = translate(english)
+        room = 30 + sum(6.4 if letter.isascii() else 11 for letter in label)
+        if x + room > width:
+            x, y = 4, y + _KEY_ROW
+        shapes += [sample(x, y), Text(x + 17, y, label, size=11)]
+        x += room
+    return shapes, y
+
+
+def _number(value: float) -> str:
+    return f"{round(value, 2 if value < 1 else 1):g}"
+
+
+def _round_up(value: float) -> float:
+    value = max(value, _LEAST_SCALE)
+    power = 10 ** math.floor(math.log10(value))
+    return float(next(step * power for step in (1, 2, 3, 5, 10) if step * power >= value))

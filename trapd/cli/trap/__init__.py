@@ -1,0 +1,1 @@
+"""The commands that run, service and teach a trap."""

@@ -1,0 +1,1 @@
+"""Backups of the whole office, and how it is restored."""

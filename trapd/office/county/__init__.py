@@ -1,0 +1,1 @@
+"""The one place that turns readings into rates, flights, forecasts and visits that are due."""

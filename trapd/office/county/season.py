@@ -1,0 +1,81 @@
+"""A trap's season, as its chart compares it with last year's and with its neighbours'."""
+
+from collections.abc import Iterable, Set
+from datetime import date, datetime, time, timedelta, timezone
+from typing import NamedTuple
+
+from sqlalchemy import bindparam, func, select
+
+from trapd.analysis.places import distance_km, nearest
+from trapd.analysis.season.periods import Period, periods
+from trapd.office.county.rates import Span
+from trapd.office.store.traps import KnownTrap
+from trapd.records import Reading
+from trapd.storage.history import NEWEST_READINGS, Database
+from trapd.storage.tables import readings
+
+NEIGHBOURS, NEIGHBOUR_KM = 3, 50
+_LAST_DAY = select(readings.c.date).where(readings.c.trap == bindparam("trap"))
+_LAST_DAY = _LAST_DAY.order_by(readings.c.ended_at.desc()).limit(1)
+
+
+class Seasons(NamedTuple):
+    """A trap's seasons. Each is known by the year in which it begins."""
+
+    first_month: int
+    years: list[int]
+
+    def span(self, year: int) -> Span:
+        first, following = (date(one, self.first_month, 1) for one in (year, year + 1))
+        return Span(first, following - timedelta(1))
+
+    def name(self, year: int) -> str:
+        return str(year) if self.first_month == 1 else f"{year}/{(year + 1) % 100:02d}"
+
+
+def seasons_of(store: Database, trap: KnownTrap, today: date) -> Seasons:
+    """A date in the future, or in 1970, is a wrong clock's."""
+    query = select(func.extract("year", readings.c.date), func.extract("month", readings.c.date))
+    query = query.where(readings.c.trap == trap.id).distinct()
+    query = query.where(readings.c.date.between(date(1971, 1, 1), today + timedelta(1)))
+    months = [(int(y), int(m)) for y, m in store.rows(query)] or [(today.year, today.month)]
+    first = _first_month(trap, {month for _, month in months})
+    return Seasons(first, sorted({year - (month < first) for year, month in months}))
+
+
+def periods_in(store: Database, trap: str, span: Span) -> list[Period]:
+    start, end = (datetime.combine(day, time(), timezone.utc) for day in span)
+    query = NEWEST_READINGS.where(
+        readings.c.trap == trap,
+        readings.c.ended_at.between(start - timedelta(1), end + timedelta(2)),
+    )
+    found = periods(store.select_readings(query.order_by(readings.c.ended_at, readings.c.id)))
+    return [period for period in found if span.first <= period.last <= span.last]
+
+
+def last_readings(store: Database, trap: str, most: int, skip: int = 0) -> list[Reading]:
+    query = NEWEST_READINGS.where(readings.c.trap == trap)
+    query = query.order_by(readings.c.ended_at.desc(), readings.c.id)
+    return store.select_readings(query.limit(most).offset(skip))
+
+
+def last_day(store: Database, trap: str) -> date | None:
+    return next((row[0] for row in store.rows(_LAST_DAY, trap=trap)), None)
+
+
+def neighbours(trap: KnownTrap, others: Iterable[KnownTrap]) -> list[tuple[KnownTrap, float]]:
+    """The nearest few, each with its distance in km."""
+    placed = {other.id: other for other in others if other.id != trap.id}
+    places = {key: other.place for key, other in placed.items() if other.place}
+    if trap.place is None:
+        return []
+    near = nearest(trap.place, places, NEIGHBOUR_KM)[:NEIGHBOURS]
+    return [(placed[key], distance_km(trap.place, places[key])) for key in near]
+
+
+def _first_month(trap: KnownTrap, in_use: Set[int]) -> int:
+    """January, or July in the south. If that would cut a season, the middle of the trap's rest."""
+    usual = 7 if (trap.latitude or 0) < 0 else 1
+    if len(in_use) == 12 or not {usual, usual - 1 or 12} <= in_use:
+        return usual
+    return max(range(1, 13), key=lambda m: min(min((m - n) % 12, (n - m) % 12) for n in in_use))

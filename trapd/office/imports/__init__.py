@@ -1,1 +1,0 @@
-"""What the office makes of imported counts. `office/sheets` brings them in."""

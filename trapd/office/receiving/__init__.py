@@ -1,0 +1,1 @@
+"""Takes what traps publish from the broker into the store."""

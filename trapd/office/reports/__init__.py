@@ -1,0 +1,1 @@
+"""What leaves the office for people: the bulletin, open data and messages."""

@@ -1,0 +1,1 @@
+"""The tables, the accounts, and how a store is opened."""

@@ -1,0 +1,1 @@
+"""The cycle's steps: capture, count, sweep and baseline."""

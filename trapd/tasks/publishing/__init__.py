@@ -1,0 +1,1 @@
+"""What a trap tells beside its catches: alerts, status and pictures."""

@@ -1,0 +1,1 @@
+"""Corrections, recounts and checks of the accuracy."""

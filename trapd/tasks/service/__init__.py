@@ -1,0 +1,1 @@
+"""A technician's visit, and the lure log."""
