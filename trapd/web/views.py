@@ -21,7 +21,6 @@ from trapd.analysis.season import chart, drawing, weeks
 from trapd.analysis.season.periods import periods
 from trapd.control import commands
 from trapd.notices import from_fields
-from trapd.species import count_keys, display_name
 from trapd.storage import export
 from trapd.tasks.catch.readings import moths_of
 from trapd.tasks.publishing.weekly_report import weekly_report
@@ -81,22 +80,16 @@ def season() -> Any:
     since = readings[0].start or readings[0].end
     history = chart.well_dated(list(periods(readings)))
     marks = chart.marks_of(store.alerts_since(since), store.lures_since(since), config.trap.zone)
-    charts = {
-        name: Markup(
-            drawing.as_svg(
-                chart.season_chart(history, marks, _("Moths per night"), width, _chart_text)
-            )
+    today = runtime().trap.now().at.astimezone(config.trap.zone).date()
+    charts = {}
+    for name, width in (("narrow", 360), ("wide", 860)):
+        drawn = chart.season_chart(
+            history, marks, _("Moths per night"), width, _, species_name, today
         )
-        for name, width in (("narrow", 360), ("wide", 860))
-    }
+        charts[name] = Markup(drawing.as_svg(drawn))
     alerts = [a for a in store.alerts_since(since) if a.kind in rules.KINDS and a.state == "raised"]
     told = [(alert, from_fields(vars(alert))) for alert in alerts]
     return render_template("season.html", charts=charts, alerts=told[::-1])
-
-
-def _chart_text(english: str) -> str:
-    keys = {display_name(key): key for key in count_keys(())}
-    return species_name(keys[english]) if english in keys else _(english)
 
 
 @pages.get("/export/<any(readings, weeks):kind>.csv")

@@ -4,9 +4,10 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta, tzinfo
+from functools import cached_property
 from typing import NamedTuple
 
-from trapd.analysis.season.drawing import INK, Chart, Circle, Readout, Rectangle, Shape, Text
+from trapd.analysis.season.drawing import INK, Chart, Circle, Line, Readout, Rectangle, Shape, Text
 from trapd.analysis.season.periods import Period
 from trapd.records import Alert, Lure
 from trapd.species import colour_of, count_keys, display_name
@@ -16,6 +17,7 @@ _FAINT, _GAP, _NO_LURE, _WHITE = "#d5d5d5", "#e9e6df", "#fdf3d0", "#ffffff"
 _LEAST_BAR = 3
 _LEAST_SCALE = 5  # or a single moth would fill its panel
 _MARKS = {"flight_begun": "flight", "peak_passed": "past peak", "lure": "lure"}
+_MARKS |= {"surge": "surge", "threshold": "threshold"}
 _FLAGS_SHOWN = ("start_unknown", "baseline_unknown", "uncertain", "crowded", "merged")
 _FAR_APART_DAYS = 365
 Translate = Callable[[str], str]
@@ -25,6 +27,25 @@ class Mark(NamedTuple):
     day: date
     species: str
     kind: str
+
+
+class Curve(NamedTuple):
+    """Another season or trap to compare with. Its periods are dated where they are drawn."""
+
+    name: str
+    history: Sequence[Period]
+    colour: str
+    dashed: bool = False
+
+
+class Stage(NamedTuple):
+    """The days on which a forecast expects something, such as eggs."""
+
+    species: str
+    name: str
+    first: date
+    last: date
+    colour: str
 
 
 def marks_of(alerts: Sequence[Alert], lures: Sequence[Lure], zone: tzinfo) -> list[Mark]:
@@ -60,45 +81,69 @@ def season_chart(
     title: str = "Moths per night",
     width: int = 760,
     translate: Translate = str,
+    name_of: Translate = display_name,
+    today: date | None = None,
+    curves: Sequence[Curve] = (),
+    stages: Sequence[Stage] = (),
 ) -> Chart:
-    last = max((period.last for period in history), default=date.today())
-    first = min((p.last - timedelta(max(p.nights, 1)) for p in history), default=last)
+    """The days from the last period to `today` are drawn as no data."""
+    drawn = [*history, *(period for curve in curves for period in curve.history)]
+    counted = max((period.last for period in history or drawn), default=today or date.today())
+    due = min(max(counted, today or counted), counted + timedelta(_FAR_APART_DAYS))
+    first = min((p.last - timedelta(max(p.nights, 1)) for p in drawn), default=due)
+    last = max([due, *(period.last for period in drawn), *(stage.last for stage in stages)])
     shapes: list[Shape] = [Text(0, 16, title, size=14)]
     top = _HEAD
-    for key in count_keys(key for p in history for key in p.counts or ()):
-        panel = _Panel(key, first, last, width, top + 24, top + _PANEL - 24, translate)
-        shapes += panel.shapes(history, marks)
+    for key in count_keys(key for p in history or drawn for key in p.counts or ()):
+        panel = _Panel(key, first, due, last, width, top + 24, top + _PANEL - 24, translate)
+        shapes.append(Text(_LEFT, panel.top - 7, name_of(key), size=13))
+        shapes += panel.shapes(history, marks, curves, stages)
         top += _PANEL
-    key_shapes, bottom = _key(top + 12, width, translate)
+    key_shapes, bottom = _key(top + 12, width, translate, curves, stages)
     return Chart(width, bottom + 6, shapes + key_shapes)
 
 
 @dataclass(frozen=True)
 class _Panel:
+    """Data is expected from `first` to `due`."""
+
     species: str
     first: date
+    due: date
     last: date
     width: int
     top: float
     floor: float
     translate: Translate
 
-    @property
+    @cached_property
     def span(self) -> int:
         return max((self.last - self.first).days, 7)
 
     def x_of(self, day: date) -> float:
         return _LEFT + (day - self.first).days / self.span * (self.width - _LEFT - _RIGHT)
 
-    def shapes(self, history: Sequence[Period], marks: Sequence[Mark]) -> Iterator[Shape]:
+    def shapes(
+        self,
+        history: Sequence[Period],
+        marks: Sequence[Mark],
+        curves: Sequence[Curve],
+        stages: Sequence[Stage],
+    ) -> Iterator[Shape]:
         key, top, floor = self.species, self.top, self.floor
         counted = [period for period in history if period.count(key) is not None]
-        spread = [(p, bounds) for p in counted if (bounds := p.rate_bounds(key))]
-        alone = [period for period in counted if period.rate_bounds(key) is None]
-        # An upper bound without a baseline does not set the scale, or it would look like a peak.
-        most = _round_up(max((b[p.rate(key) is not None] for p, b in spread), default=1))
-        yield Text(_LEFT, top - 7, self.translate(display_name(key)), size=13)
-        yield Rectangle(_LEFT, top, self.x_of(self.last) - _LEFT, floor - top, _GAP)
+        spread, alone = [], []
+        heights = [period.rate(key) or 0 for curve in curves for period in curve.history]
+        for period in counted:
+            bounds = period.rate_bounds(key)
+            if bounds is None:
+                alone.append(period)
+                continue
+            spread.append((period, bounds))
+            # An upper bound without a baseline must not set the scale: it would look like a peak.
+            heights.append(bounds[0] if period.rate(key) is None else bounds[1])
+        most = _round_up(max(heights, default=1))
+        yield Rectangle(_LEFT, top, self.x_of(self.due) - _LEFT, floor - top, _GAP)
         yield Text(_LEFT - 5, top + 9, f"{most:g}", "end", 11)
         yield Text(_LEFT - 5, floor, "0", "end", 11)
         for period in sorted(counted, key=lambda period: period.nights):
@@ -112,7 +157,11 @@ class _Panel:
         for period in alone:
             x = sum(self._edges(period)) / 2
             yield Circle(x, floor - 14, 3.5, colour_of(key))
-            yield Text(x, floor - 22, str(period.count(key)), "middle", 11)
+            yield Text(x, floor - 22, _total_text(period, key), "middle", 11)
+        yield from (self._line(curve, most) for curve in curves)
+        for row, stage in enumerate(stage for stage in stages if stage.species == key):
+            ends = [(self.x_of(day), top + 8 + 8 * row) for day in (stage.first, stage.last)]
+            yield Line(ends, stage.colour, 5)
         yield from self._ticks()
         yield from self._marks(marks)
         yield from map(self._readout, [*(period for period, _ in spread), *alone])
@@ -130,7 +179,9 @@ class _Panel:
 
         lower, upper = map(height, bounds)
         if not upper:
-            yield Circle((left + right) / 2, floor, min(3, max(1.2, (right - left) / 2.4)), _WHITE)
+            if not period.is_unlured_zero(self.species):
+                radius = min(3, max(1.2, (right - left) / 2.4))
+                yield Circle((left + right) / 2, floor, radius, _WHITE)
             return
         if rate:
             yield Rectangle(left, floor - height(rate), right - left, height(rate), colour)
@@ -138,6 +189,19 @@ class _Panel:
             yield Rectangle(left, floor - upper, right - left, max(1, upper - lower), None)
         if bounds[1] > most:
             yield Text((left + right) / 2, self.top + 10, "↑", "middle", 11)
+
+    def _line(self, curve: Curve, most: float) -> Line:
+        points: list[tuple[float, float] | None] = []
+        covered = date.max
+        for period in curve.history:
+            rate = period.rate(self.species)
+            if rate is not None and not period.is_unlured_zero(self.species):
+                if period.last - timedelta(period.nights) > covered:
+                    points.append(None)
+                height = rate / most * (self.floor - self.top)
+                points.append((sum(self._edges(period)) / 2, self.floor - height))
+                covered = period.last
+        return Line(points, curve.colour, 1 if curve.dashed else 1.5, curve.dashed)
 
     def _ticks(self) -> Iterator[Shape]:
         shape, room = ("%m-%d", 62) if self.span < 365 else ("%Y-%m-%d", 95)
@@ -161,9 +225,10 @@ class _Panel:
         if value := value_text(period, self.species):
             value = translate("%(n)s a night") % {"n": value}
         else:
-            value = translate("%(n)s in all") % {"n": period.count(self.species)}
+            value = translate("%(n)s in all") % {"n": _total_text(period, self.species)}
         notes = [flag.replace("_", " ") for flag in _FLAGS_SHOWN if flag in period.flags]
-        notes += ["no lure"] * (self.species in period.unlured)
+        if self.species in period.unlured:
+            notes.append("no lure")
         x = self.width - _RIGHT
         texts = [Text(x, self.top - 7, f"{period.last:%m-%d}: {value}", "end")]
         if notes:
@@ -172,7 +237,15 @@ class _Panel:
         return Readout(area, texts)
 
 
-def _key(y: int, width: int, translate: Translate) -> tuple[list[Shape], int]:
+def _total_text(period: Period, species: str) -> str:
+    count = period.count(species)
+    lower, upper = period.count_bounds(species) or (0, 0)
+    return str(count) if lower == upper else f"{count} ({lower}–{upper})"
+
+
+def _key(
+    y: int, width: int, translate: Translate, curves: Sequence[Curve], stages: Sequence[Stage]
+) -> tuple[list[Shape], int]:
     """The shapes, and the height at which they end."""
     samples: dict[str, Callable[[float, float], Shape]] = {
         "none caught": lambda x, y: Circle(x + 6, y - 4, 3, _WHITE),
@@ -181,10 +254,16 @@ def _key(y: int, width: int, translate: Translate) -> tuple[list[Shape], int]:
         "least to most": lambda x, y: Rectangle(x, y - 10, 12, 12, None),
         "total of unknown nights": lambda x, y: Circle(x + 6, y - 4, 3.5, INK),
     }
+
+    def stroke(colour: str, thick: float, dashed: bool) -> Callable[[float, float], Shape]:
+        return lambda x, y: Line([(x, y - 4), (x + 12, y - 4)], colour, thick, dashed)
+
+    labelled = {translate(english): sample for english, sample in samples.items()}
+    labelled |= {curve.name: stroke(curve.colour, 1.5, curve.dashed) for curve in curves}
+    labelled |= {stage.name: stroke(stage.colour, 5, False) for stage in stages}
     shapes: list[Shape] = []
     x = 4.0
-    for english, sample in samples.items():
-        label = translate(english)
+    for label, sample in labelled.items():
         room = 30 + sum(6.4 if letter.isascii() else 11 for letter in label)
         if x + room > width:
             x, y = 4, y + _KEY_ROW

@@ -1,6 +1,7 @@
 """A chart's shapes, as SVG for the page or as a file."""
 
 import html
+from collections.abc import Sequence
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,6 +30,15 @@ class Circle(NamedTuple):
     colour: str
 
 
+class Line(NamedTuple):
+    """It is broken where a point is None."""
+
+    points: Sequence[tuple[float, float] | None]
+    colour: str
+    width: float = 1
+    dashed: bool = False
+
+
 class Text(NamedTuple):
     x: float
     y: float
@@ -44,7 +54,7 @@ class Readout(NamedTuple):
     texts: list[Text]
 
 
-Shape = Rectangle | Circle | Text | Readout
+Shape = Rectangle | Circle | Line | Text | Readout
 
 
 class Chart(NamedTuple):
@@ -72,6 +82,13 @@ def _element(s: Shape) -> str:
     if isinstance(s, Circle):
         place = f'cx="{s.x:.1f}" cy="{s.y:.1f}" r="{s.radius:.1f}"'
         return f'<circle {place} fill="{s.colour}" {_OUTLINE}/>'
+    if isinstance(s, Line):
+        runs = (run for has_data, run in groupby(s.points, bool) if has_data)
+        steps = ("L".join(f"{p[0]:.1f} {p[1]:.1f}" for p in run if p) for run in runs)
+        path = "".join(f"M{step}h.1" for step in steps)  # so that a lone point shows
+        dashes = f' stroke-dasharray="{2 * s.width} {3 * s.width}"' if s.dashed else ""
+        pen = f'stroke="{s.colour}" stroke-width="{s.width}" stroke-linecap="round"{dashes}'
+        return f'<path d="{path}" fill="none" stroke-linejoin="round" {pen}/>'
     style = f'font-size="{s.size}" text-anchor="{s.anchor}" fill="{INK}" {_HALO}'
     return f'<text x="{s.x:.1f}" y="{s.y:.1f}" {style}>{html.escape(s.text)}</text>'
 
@@ -86,7 +103,7 @@ def _corners(s: Rectangle) -> list[tuple[float, float]]:
 
 
 def save(chart: Chart, path: Path) -> None:
-    """As PNG, SVG or PDF, by the suffix. A unit of the chart is one point."""
+    """As PNG, SVG or PDF, by the suffix, and without any `Line`. A unit is one point."""
     from matplotlib import font_manager, patches, patheffects  # kept out of the daemon's memory
     from matplotlib.collections import PolyCollection
     from matplotlib.figure import Figure

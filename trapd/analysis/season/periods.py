@@ -33,6 +33,11 @@ class Period:
     def may_hold_older_moths(self) -> bool:
         return "baseline_unknown" in self.flags or "start_unknown" in self.flags
 
+    @property
+    def is_open_ended(self) -> bool:
+        """The tray was so full that its moths have no upper bound."""
+        return "crowded" in self.flags and "uncertain" not in self.flags
+
     def count(self, species: str) -> int | None:
         return (self.counts or {}).get(species)
 
@@ -42,6 +47,23 @@ class Period:
         if count is None:
             return None
         return self.bounds.get(species, (0 if "baseline_unknown" in self.flags else count, count))
+
+    def is_unlured_zero(self, species: str) -> bool:
+        """Without a lure, a zero does not show that the species is absent."""
+        return species in self.unlured and self.count(species) == 0
+
+    def caught(self, species: str) -> int | None:
+        """The moths that go into a total. None is no data.
+
+        Without a baseline, only the lower bound was caught in these nights, and 0 says nothing.
+        """
+        bounds = self.count_bounds(species)
+        if bounds is None or self.is_unlured_zero(species):
+            return None
+        if "baseline_unknown" not in self.flags:
+            return self.count(species)
+        lower, upper = bounds
+        return lower if lower or not upper else None
 
     def rate(self, species: str) -> float | None:
         """The best estimate of moths per night. None where the moths may be of other nights."""

@@ -7,12 +7,13 @@ from itertools import chain, groupby, pairwise
 from typing import Any
 
 from trapd.analysis.season.periods import Period, periods
+from trapd.analysis.season.rates import rate_of
 from trapd.records import EARLIEST_DATE, Reading
 from trapd.species import count_keys
 
 COLUMNS = (
     *("trap", "week", "monday", "species", "total", "nights_covered", "peak_per_night", "flags"),
-    *("lower", "upper"),
+    *("lower", "upper", "per_night"),
 )
 Row = dict[str, Any]
 Nights = list[tuple[date, Period]]
@@ -41,7 +42,8 @@ class _Season:
             week = "{}-W{:02d}".format(*monday.isocalendar())
             for key in self.species:
                 row = _week_row(self.weeks.get(monday, []), key)
-                row["flags"] += ["simulated"] * self.simulated
+                if self.simulated:
+                    row["flags"].append("simulated")
                 names = {"trap": self.trap, "week": week, "monday": monday.isoformat()}
                 yield {**names, "species": key, **row}
 
@@ -80,12 +82,13 @@ def empty_rows(trap: str, first_due: date, since: date, due_until: date) -> Iter
 def _week_row(nights: Nights, species: str) -> Row:
     totals, lowers, uppers, rates, covered = [], [], [], [], set()
     for day, period in nights:
-        if (bounds := period.count_bounds(species)) is None:
+        bounds = period.count_bounds(species)
+        if bounds is None or period.is_unlured_zero(species):
             continue
         share = period.nights or 1
         lowers.append(bounds[0] / share)
         uppers.append(bounds[1] / share)
-        if (count := _surely_its_own(period, species, *bounds)) is not None:
+        if (count := period.caught(species)) is not None:
             totals.append(count / share)
             covered |= {day} if period.nights else set()
         if (rate := period.rate(species)) is not None:
@@ -94,7 +97,8 @@ def _week_row(nights: Nights, species: str) -> Row:
     flags |= {"lure_lapsed" for _, period in nights if species in period.unlured}
     flags |= {"provisional" for _, period in nights if species in period.provisional}
     flags |= {"incomplete"} if len(covered) < 7 else set()
-    is_open_ended = any("crowded" in p.flags and "uncertain" not in p.flags for _, p in nights)
+    is_open_ended = any(period.is_open_ended for _, period in nights)
+    per_night = rate_of((period for _, period in nights if period.nights), species).per_night
     return {
         "total": _sum(totals),
         "nights_covered": len(covered),
@@ -102,14 +106,8 @@ def _week_row(nights: Nights, species: str) -> Row:
         "flags": sorted(flags),
         "lower": _sum(lowers),
         "upper": None if is_open_ended else _sum(uppers),
+        "per_night": None if per_night is None else round(per_night, 3),
     }
-
-
-def _surely_its_own(period: Period, species: str, lower: int, upper: int) -> int | None:
-    """Without a baseline, only the lower bound was caught in these nights, and 0 says nothing."""
-    if "baseline_unknown" not in period.flags:
-        return period.count(species)
-    return lower if lower or not upper else None
 
 
 def _sum(shares: list[float]) -> float | None:

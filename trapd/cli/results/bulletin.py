@@ -1,6 +1,5 @@
 """bulletin: the week on one or two printable pages."""
 
-from datetime import date
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +17,7 @@ from trapd.cli.results.forecast import Language
 from trapd.cli.terminal import plain, warn
 from trapd.errors import TrapError, UsageError
 from trapd.files import write_whole
+from trapd.records import utc_now
 
 
 def bulletin(
@@ -45,39 +45,34 @@ def bulletin(
     """Write the week's bulletin: catches, flights, dates for scouting, and a map."""
     from trapd.office.county.chosen_models import parse_choices
     from trapd.office.county.forecasts import given_weather
+    from trapd.office.county.season import latest_week, week_from
     from trapd.office.reports.bulletin.printing import Words, as_html, as_pdf
-    from trapd.office.reports.bulletin.week import (
-        as_of,
-        latest_week,
-        parse_week,
-        week_name,
-        week_of,
-    )
+    from trapd.office.reports.bulletin.week import parse_week, week_name, week_of
+    from trapd.office.store.clock import county_zone
     from trapd.office.store.database import reading_fleet
 
     if (suffix := output.suffix.lower()) not in (".pdf", ".html", ".htm"):
         raise UsageError("--output must end in .pdf or .html")
-    words, today = Words(language.value if language else "en", title, issuer, notes), date.today()
+    words = Words(language.value if language else "en", title, issuer, notes)
     with reading_fleet(store) as fleet:
         if fleet is None:
             raise TrapError("there are no readings for a bulletin")
+        today = utc_now().astimezone(county_zone(fleet)).date()
         latest, temperatures = latest_week(fleet, today), None
         monday = parse_week(week) if week else latest
         if weather:
             days = weather_days(
                 weather, meaning_of(column, date_order=date_order, unit=unit, year=year)
             )
-            temperatures = given_weather(days, as_of(monday, today), weather.name)
+            temperatures = given_weather(days, week_from(monday, today).last, weather.name)
         found = week_of(fleet, monday, today, temperatures, parse_choices(model or ()))
     write_whole(
         output, as_pdf(found, words) if suffix == ".pdf" else as_html(found, words).encode()
     )
     print(plain(f"{output}: the bulletin of {week_name(monday)}"))
     if len(found.traps) == len(found.without_data):
-        warn(
-            "no trap has data for that week"
-            + f"; try --week {week_name(latest)}" * (latest != monday)
-        )
+        advice = "" if latest == monday else f"; try --week {week_name(latest)}"
+        warn(f"no trap has data for that week{advice}")
     elif any(one.why_no_date == "no_temperatures" and not one.outlooks for one in found.species):
         warn(
             "there are no dates without temperatures; give --weather, or use `trapctl weather add`"

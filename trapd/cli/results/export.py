@@ -212,7 +212,7 @@ def history(
             readings = list(group)
             season = [r for r in readings if first or r.series == readings[-1].series]
             nights = list(periods(season))
-            title = f"{name}: moths per night" + " (simulated)" * season[0].simulated
+            title = f"{name}: moths per night" + (" (simulated)" if season[0].simulated else "")
             print(plain(title))
             show(_season_table(nights))
             if chart and store:

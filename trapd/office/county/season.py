@@ -1,13 +1,13 @@
-"""A trap's season, as its chart compares it with last year's and with its neighbours'."""
+"""The weeks and seasons that can be shown, and the neighbours to compare a trap with."""
 
 from collections.abc import Iterable, Set
-from datetime import date, datetime, time, timedelta, timezone
+from datetime import date, timedelta
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, func, select
 
 from trapd.analysis.places import distance_km, nearest
-from trapd.analysis.season.periods import Period, periods
+from trapd.analysis.season.weeks import monday_of
 from trapd.office.county.rates import Span
 from trapd.office.store.traps import KnownTrap
 from trapd.records import Reading
@@ -43,14 +43,16 @@ def seasons_of(store: Database, trap: KnownTrap, today: date) -> Seasons:
     return Seasons(first, sorted({year - (month < first) for year, month in months}))
 
 
-def periods_in(store: Database, trap: str, span: Span) -> list[Period]:
-    start, end = (datetime.combine(day, time(), timezone.utc) for day in span)
-    query = NEWEST_READINGS.where(
-        readings.c.trap == trap,
-        readings.c.ended_at.between(start - timedelta(1), end + timedelta(2)),
-    )
-    found = periods(store.select_readings(query.order_by(readings.c.ended_at, readings.c.id)))
-    return [period for period in found if span.first <= period.last <= span.last]
+def latest_week(store: Database, today: date) -> date:
+    """The Monday of the last that is more than half counted. A later date is a wrong clock's."""
+    newest = select(func.max(readings.c.date))
+    last = store.rows(newest.where(readings.c.date <= today))[0][0] or store.rows(newest)[0][0]
+    return monday_of((last or today) - timedelta(3))
+
+
+def week_from(monday: date, today: date) -> Span:
+    """To its Sunday, unless the week is still running."""
+    return Span(monday, today if monday_of(today) == monday else monday + timedelta(6))
 
 
 def last_readings(store: Database, trap: str, most: int, skip: int = 0) -> list[Reading]:

@@ -1,18 +1,20 @@
-"""Where a county's traps stand: weekly rates, trends, flights, and traps with no data."""
+"""A trap's state for a species and a span of nights. Pages and reports only show it."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from datetime import date, datetime, time, timedelta, timezone, tzinfo
-from typing import Any, Literal, NamedTuple
+from datetime import date, timedelta
+from statistics import fmean
+from typing import Literal, NamedTuple
 
-from sqlalchemy import Select, exists, func, or_, select
+from sqlalchemy import exists, func, or_, select
 
-from trapd.analysis.flights.rules import KINDS, PestEvent, Rule
-from trapd.office.county.rates import LONGEST_CATCH, Span, rates, week_to
-from trapd.office.store.clock import county_zone
+from trapd.analysis.season.rates import NO_DATA, Rate, mean_of
+from trapd.office.county.flights import Pair, ended_flights, event_days, raised_in
+from trapd.office.county.hand_flights import LONGEST_FLIGHT
+from trapd.office.county.rates import LONGEST_CATCH, Span, rates, start_of, week_to
 from trapd.office.store.tables import traps as trap_table
-from trapd.office.store.traps import TRAPS, KnownTrap
+from trapd.office.store.traps import TRAPS, KnownTrap, all_traps
 from trapd.species import UNIDENTIFIED
 from trapd.storage.history import Database
 from trapd.storage.tables import alerts, counts, readings
@@ -20,44 +22,95 @@ from trapd.storage.tables import alerts, counts, readings
 Trend = Literal["rising", "falling", "steady"]
 Flight = Literal["none", "begun", "peak_passed"]
 _CHANGE_FACTOR, _LEAST_CHANGE = 1.5, 0.5
-_LONGEST_FLIGHT = timedelta(days=60)
-# A small flight's end is never announced, so a flight is taken to be over after these.
-_SMALL_FLIGHT_DAYS, _PAST_PEAK_DAYS = 28, 21
-_LEAST_FLYING = 0.5  # moths a night
+_PAST_PEAK = timedelta(days=21)
 _LAST_STORED = 500
 
 
-class Standing(NamedTuple):
-    """A species at a trap over seven nights. `before` is the rate of the seven before them.
-
-    Where there is no data, a rate is None.
-    """
+class TrapState(NamedTuple):
+    """`before` is of the seven nights before the span. The flight is as of the span's last day."""
 
     trap: str
     species: str
-    per_night: float | None
-    before: float | None
-    flight: Flight = "none"
-    flight_since: date | None = None
-    over_threshold: bool = False
-    surge: bool = False
-    nights: int = 0
-    lure_lapsed: bool = False
-    uncertain: bool = False
+    rate: Rate
+    before: Rate
+    flight: Flight
+    flight_since: date | None
+    over_threshold: bool
+    surge: bool
 
     @property
     def trend(self) -> Trend | None:
-        return trend_of(self.per_night, self.before)
+        return _trend(self.rate.per_night, self.before.per_night)
 
     @property
     def urgency(self) -> tuple[bool, bool, bool, float]:
         """The greater is the worse. Moths with no name rank below the pests, unless they surge."""
-        rate = -1 if self.per_night is None else self.per_night
+        rate = -1 if self.rate.per_night is None else self.rate.per_night
         is_flying = self.surge or self.flight == "begun"
         return self.over_threshold, is_flying, rate > 0 and self.species != UNIDENTIFIED, rate
 
 
-def trend_of(rate: float | None, before: float | None) -> Trend | None:
+class SpeciesState(NamedTuple):
+    """A species over several traps. `traps` has the states of those with data, worst first."""
+
+    traps: list[TrapState]
+    mean: Rate
+    trend: Trend | None
+
+    def with_flight(self, flight: Flight) -> list[TrapState]:
+        return [one for one in self.traps if one.flight == flight]
+
+
+def trap_states(
+    store: Database, span: Span, traps: Collection[str] | None = None
+) -> list[TrapState]:
+    """Worst first, for each species that a trap counted in the span or in the week before."""
+    day = span.last
+    now, before = rates(store, span, traps), rates(store, week_to(span.first - timedelta(1)), traps)
+    pairs = list(now | before)
+    recent, counted = Span(day - LONGEST_FLIGHT + timedelta(1), day), {trap for trap, _ in pairs}
+    events, thresholds = event_days(store, recent, counted), _thresholds(store, recent, counted)
+    flights = {pair: _flight(events[pair], day) for pair in pairs if pair in events}
+    begun = {
+        pair: since for pair, (flight, since) in flights.items() if since and flight == "begun"
+    }
+    for pair in ended_flights(store, begun, day):
+        del flights[pair]
+    found, week = [], week_to(day)
+    for pair in pairs:
+        rate, days = now.get(pair, NO_DATA), events.get(pair, {})
+        is_over = (rate.per_night or 0) >= thresholds.get(pair, math.inf)
+        found.append(
+            TrapState(
+                *pair,
+                rate,
+                before.get(pair, NO_DATA),
+                *flights.get(pair, ("none", None)),
+                is_over or ("threshold" in days and days["threshold"][-1] >= week.first),
+                "surge" in days and days["surge"][-1] >= week.first,
+            )
+        )
+    return sorted(found, key=lambda state: state.urgency, reverse=True)
+
+
+def by_species(states: Iterable[TrapState]) -> defaultdict[str, SpeciesState]:
+    """A trend is of the traps that have both weeks, so that a silent trap cannot make one."""
+    with_data: dict[str, list[TrapState]] = defaultdict(list)
+    found = defaultdict[str, SpeciesState](lambda: SpeciesState([], NO_DATA, None))
+    for state in states:
+        own = with_data[state.species]
+        if state.rate.nights:
+            own.append(state)
+    for key, own in with_data.items():
+        trend = None
+        if both := [one for one in own if one.before.nights]:
+            now = fmean([one.rate.per_night or 0 for one in both])
+            trend = _trend(now, fmean([one.before.per_night or 0 for one in both]))
+        found[key] = SpeciesState(own, mean_of([one.rate for one in own]), trend)
+    return found
+
+
+def _trend(rate: float | None, before: float | None) -> Trend | None:
     if rate is None or before is None:
         return None
     low, high = (before, rate) if rate > before else (rate, before)
@@ -66,57 +119,15 @@ def trend_of(rate: float | None, before: float | None) -> Trend | None:
     return "rising" if rate > before else "falling"
 
 
-def standings(
-    store: Database,
-    day: date,
-    traps: Collection[str] | None = None,
-    unannounced: Iterable[tuple[str, PestEvent]] = (),
-    compared: bool = True,
-) -> list[Standing]:
-    """For the seven nights up to `day`, worst first. It uses no alert from after that day.
-
-    `unannounced` has traps and their events that raised no alert, in the order of their days.
-    Unless they are `compared`, none has a rate `before`.
-    """
-    week = rates(store, week_to(day), traps=traps)
-    before = rates(store, week_to(day - timedelta(7)), traps=traps) if compared else {}
-    until = _start_of(day + timedelta(1), county_zone(store)).astimezone(timezone.utc)
-    until -= timedelta(microseconds=1)
-    alerted, thresholds = _alert_ages(store, until, traps), _thresholds(store, until, traps)
-    for trap, event in unannounced:
-        if day - _LONGEST_FLIGHT < event.day <= day:
-            alerted[trap, event.species][event.kind] = (day - event.day).days
-    found = []
-    for key in week | before:
-        rate, nights, lure_lapsed, uncertain = week.get(key, (None, 0, False, False))
-        earlier, ages = before.get(key), alerted.get(key, {})
-        flight, days = _flight(ages, rate)
-        since = None if flight == "none" else day - timedelta(days)
-        is_over = ages.get("threshold", 7) < 7 or (rate or 0) >= thresholds.get(key, math.inf)
-        found.append(
-            Standing(
-                *key,
-                per_night=rate,
-                before=earlier.per_night if earlier else None,
-                flight=flight,
-                flight_since=since,
-                over_threshold=is_over,
-                surge=ages.get("surge", 7) < 7,
-                nights=nights,
-                lure_lapsed=lure_lapsed,
-                uncertain=uncertain,
-            )
-        )
-    return sorted(found, key=lambda standing: standing.urgency, reverse=True)
-
-
-def compare(store: Database, day: date, found: Sequence[Standing]) -> list[Standing]:
-    """Gives these their rates `before`. For a few traps of many, that is much the quicker way."""
-    before = rates(store, week_to(day - timedelta(7)), traps={one.trap for one in found})
-    return [
-        one._replace(before=before[one[:2]].per_night) if one[:2] in before else one
-        for one in found
-    ]
+def named_traps(store: Database) -> dict[str, KnownTrap]:
+    """All of an office's traps. Where two have one name, each has its id after it."""
+    with store.engine.connect() as connection:
+        traps = all_traps(connection)
+    uses = Counter(trap.title for trap in traps.values())
+    for trap in traps.values():
+        if uses[trap.title] > 1 and trap.title != trap.id:
+            traps[trap.id] = trap._replace(name=f"{trap.name} ({trap.id})")
+    return traps
 
 
 def traps_in_use(store: Database, span: Span) -> list[KnownTrap]:
@@ -125,7 +136,7 @@ def traps_in_use(store: Database, span: Span) -> list[KnownTrap]:
     A trap is in use from its first reading until it is retired. One that is counted by hand, or
     retired, is in use around its readings.
     """
-    first, last = _start_of(span.first, timezone.utc), _start_of(span.last, timezone.utc)
+    first, last = start_of(span.first), start_of(span.last)
     own = exists().where(readings.c.trap == trap_table.c.trap)
     near = own.where(readings.c.ended_at.between(first - LONGEST_CATCH, last + timedelta(7)))
     has_begun = or_(own.where(readings.c.ended_at < last + timedelta(2)), ~own)
@@ -146,43 +157,16 @@ def recent_species(store: Database) -> list[str]:
     ]
 
 
-def _start_of(day: date, zone: tzinfo) -> datetime:
-    return datetime.combine(day, time(), zone)
-
-
-def _alert_ages(
-    store: Database, until: datetime, traps: Collection[str] | None
-) -> dict[tuple[str, str], dict[str, int]]:
-    """By trap, species and kind: the whole days from the last alert to `until`."""
-    query = _raised(until, traps, alerts.c.kind, alerts.c.at).where(alerts.c.kind.in_(KINDS))
-    ages: dict[tuple[str, str], dict[str, int]] = defaultdict(dict)
-    for trap, species, kind, at in store.rows(query):
-        ages[trap, species][kind] = (until - at).days
-    return ages
-
-
-def _thresholds(
-    store: Database, until: datetime, traps: Collection[str] | None
-) -> dict[Any, float]:
-    """By trap and species. The office knows a threshold from the last alert that it raised."""
-    query = _raised(until, traps, alerts.c.figures).where(alerts.c.kind == "threshold")
+def _thresholds(store: Database, span: Span, traps: Collection[str]) -> dict[Pair, float]:
+    """The office knows a threshold from the last alert that it raised."""
+    query = raised_in(store, span, traps, alerts.c.figures).where(alerts.c.kind == "threshold")
     found = {(trap, key): figures.get("threshold") for trap, key, figures in store.rows(query)}
-    return {key: value for key, value in found.items() if isinstance(value, int | float)}
+    return {pair: value for pair, value in found.items() if isinstance(value, int | float)}
 
 
-def _raised(until: datetime, traps: Collection[str] | None, *columns: Any) -> Select[Any]:
-    query = select(alerts.c.trap, alerts.c.species, *columns).where(alerts.c.state == "raised")
-    query = query.where(alerts.c.at >= until - _LONGEST_FLIGHT, alerts.c.at <= until)
-    query = query if traps is None else query.where(alerts.c.trap.in_(list(traps)))
-    return query.order_by(alerts.c.kind, alerts.c.at)
-
-
-def _flight(ages: Mapping[str, int], rate: float | None) -> tuple[Flight, int]:
-    """And for how many days it has been so."""
-    begun, peaked = ages.get("flight_begun"), ages.get("peak_passed")
-    if peaked is not None and (begun is None or peaked <= begun):
-        return ("peak_passed", peaked) if peaked <= _PAST_PEAK_DAYS else ("none", 0)
-    if begun is None or (begun > 7 and rate is not None and rate < _LEAST_FLYING):
-        return "none", 0
-    goes_on = begun <= _SMALL_FLIGHT_DAYS or (rate or 0) >= Rule.begins_at
-    return ("begun", begun) if goes_on else ("none", 0)
+def _flight(days: Mapping[str, Sequence[date]], day: date) -> tuple[Flight, date | None]:
+    """By the last word on it, and since when it has been so."""
+    begun, peaked = days.get("flight_begun"), days.get("peak_passed")
+    if peaked and not (begun and begun[-1] > peaked[-1]):
+        return ("peak_passed", peaked[-1]) if day - peaked[-1] <= _PAST_PEAK else ("none", None)
+    return ("begun", begun[-1]) if begun else ("none", None)

@@ -17,6 +17,7 @@ from trapd.office.dashboard import (
     imports,
     messages,
     morning,
+    pages_first,
     requests,
     rollout,
     trap_map,
@@ -58,6 +59,7 @@ def create_app(
     """`link_problem` says why the office does not hear its traps just now."""
     app = Flask(__name__)
     app.extensions.update(fleet=fleet, settings=settings, clock=clock, link_problem=link_problem)
+    pages_first.install(app, fleet.engine)
     access.install(app, fleet, settings)
     site.install(app)
     for pages in PAGES:

@@ -6,9 +6,10 @@ from flask import Blueprint, Response, render_template, request
 
 from trapd.errors import TrapError
 from trapd.notices import LANGUAGES
+from trapd.office.county.season import latest_week
 from trapd.office.dashboard.context import fleet, today
 from trapd.office.reports.bulletin import printing
-from trapd.office.reports.bulletin.week import latest_week, parse_week, week_name, week_of
+from trapd.office.reports.bulletin.week import parse_week, week_name, week_of
 from trapd.ui.language import language
 
 pages = Blueprint("bulletin", __name__, url_prefix="/bulletin")

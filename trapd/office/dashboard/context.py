@@ -2,14 +2,15 @@
 
 from datetime import date, datetime, tzinfo
 
-from flask import current_app, g
+from flask import abort, current_app, g
 from sqlalchemy import Connection
 
+from trapd.office.county.trap_states import named_traps
 from trapd.office.settings import Settings
 from trapd.office.store.audit import record_change
 from trapd.office.store.clock import county_zone
 from trapd.office.store.database import Fleet
-from trapd.office.store.traps import KnownTrap, all_traps
+from trapd.office.store.traps import KnownTrap, find_trap
 
 
 def fleet() -> Fleet:
@@ -35,8 +36,13 @@ def today() -> date:
 
 
 def known_traps() -> dict[str, KnownTrap]:
+    return named_traps(fleet())
+
+
+def stored_trap(trap: str) -> KnownTrap:
+    """With its name as it is stored, which is what a form edits."""
     with fleet().engine.connect() as connection:
-        return all_traps(connection)
+        return find_trap(connection, trap) or abort(404)
 
 
 def user_name() -> str:

@@ -1,36 +1,29 @@
-"""What all pages of the dashboard share: the chart library, and how times and rates are shown."""
+"""What all pages of the dashboard share: how times, rates and alerts are shown."""
 
 import re
-from bisect import bisect_right
 from datetime import date, datetime
-from importlib.resources import files
-from typing import Any
 from zoneinfo import ZoneInfo
 
 from babel.dates import format_date
-from flask import Blueprint, Response, current_app, g, send_file
+from flask import Blueprint, Response, current_app, g
 
 from trapd.analysis.flights import withdrawals
+from trapd.analysis.season.rates import rate_text
 from trapd.office.dashboard.context import fleet, may_write, settings, zone
+from trapd.office.reports.maps import COLOURS
 from trapd.records import Alert, Reading
 from trapd.ui.language import gettext as _
 from trapd.ui.language import language, species_name, translated
 from trapd.ui.site import POLICY
 
-# Moths per night at which the colour of a cell or a dot gets darker.
-LEVELS = (1, 4, 10, 25)
 pages = Blueprint("frame", __name__)
 pages.add_app_template_global(may_write)
-
-
-@pages.get("/plotly.js")
-def plotly() -> Any:
-    return send_file(str(files("plotly") / "package_data/plotly.min.js"), max_age=86_400)
+pages.add_app_template_filter(COLOURS.__getitem__, "level_colour")
 
 
 @pages.after_app_request
-def _allow_charts(response: Response) -> Response:
-    """Plotly writes style rules into the page. A tile server may ask which site is calling."""
+def _allow_colours_and_tiles(response: Response) -> Response:
+    """Colours are styles in the page. A tile server may ask which site is calling."""
     policy = POLICY
     if origin := g.get("tile_origin"):
         policy = policy.replace("img-src", f"img-src {origin}")
@@ -80,19 +73,6 @@ def long_day(at: date) -> str:
 
 
 @pages.app_template_filter()
-def rate(per_night: float) -> str:
-    """Only a true zero is shown as 0."""
-    if 0 < per_night < 0.05:
-        return "<0.1"
-    return f"{per_night:.0f}" if per_night == 0 or per_night >= 99.95 else f"{per_night:.1f}"
-
-
-@pages.app_template_filter()
-def level(per_night: float) -> int:
-    return 1 + bisect_right(LEVELS, per_night) if per_night else 0
-
-
-@pages.app_template_filter()
 def without_part(fault: str) -> str:
     """A fault begins with its part, as in "battery: below 11 V". A tag has said that already."""
     text = re.sub(r"^(\w+: |\w{1,6}：)", "", fault)
@@ -105,4 +85,4 @@ def alert_text(alert: Alert) -> str:
     if alert.code or language() == "en" or not isinstance(per_night, float):
         return translated(withdrawals.alert_text(alert))
     # Version 0.1.0 sent only English.
-    return f"{species_name(alert.species or '')}: {_('%(n)s a night', n=rate(per_night))}"
+    return f"{species_name(alert.species or '')}: {_('%(n)s a night', n=rate_text(per_night))}"

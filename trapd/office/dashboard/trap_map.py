@@ -1,52 +1,43 @@
 """The map of one species in one week."""
 
+from collections import defaultdict
 from datetime import date, timedelta
 from typing import Any
+from urllib.parse import quote
 
 from flask import Blueprint, abort, g, render_template, request
-from sqlalchemy import func, select
 
 from trapd.analysis.season.weeks import monday_of
-from trapd.office.county import trap_states
-from trapd.office.county.rates import rates, week_to
-from trapd.office.dashboard.context import fleet, known_traps, settings, today
-from trapd.office.dashboard.frame import LEVELS, level, rate
-from trapd.species import UNIDENTIFIED, count_keys
-from trapd.storage.tables import readings
+from trapd.office.county.rates import rates
+from trapd.office.county.season import latest_week, week_from
+from trapd.office.county.trap_states import recent_species, traps_in_use
+from trapd.office.dashboard import paging
+from trapd.office.dashboard.context import fleet, known_traps, settings, stored_trap, today
+from trapd.office.reports.maps import Map, View, map_key
+from trapd.species import UNIDENTIFIED, count_keys, species_key
 from trapd.ui.language import gettext as _
 
 pages = Blueprint("map", __name__)
-_LISTED = 15
+_LISTED = 25
+_SIZES = {"narrow": (80, 90), "wide": (180, 135)}
 
 
 @pages.get("/map")
 def trap_map() -> Any:
     monday, traps = _chosen_monday(), known_traps()
-    span = week_to(monday + timedelta(6))
+    span = week_from(monday, today())
     found = rates(fleet(), span)
-    moths: dict[str, float] = {}
-    for (_trap, key), one in found.items():
-        moths[key] = moths.get(key, 0) + one.per_night
-    asked = request.args.get("species", "")
-    species = count_keys({*moths, *trap_states.recent_species(fleet())})
-    busiest = max(species, key=lambda key: (key != UNIDENTIFIED, moths.get(key, 0)))
+    moths: dict[str, float] = defaultdict(float)
+    for (_trap, key), rate in found.items():
+        moths[key] += rate.per_night or 0
+    asked = species_key(request.args.get("species", "")[:80])
+    species = count_keys(key for key in (*moths, *recent_species(fleet()), asked) if key)
+    busiest = max(species, key=lambda key: (key != UNIDENTIFIED, moths[key]))
     chosen = asked if asked in species else busiest
-    per_night = {trap: one.per_night for (trap, key), one in found.items() if key == chosen}
-    shown = dict.fromkeys(
-        [*per_night, *(trap.id for trap in trap_states.traps_in_use(fleet(), span))]
-    )
-    ranked = [traps[trap] for trap in sorted(shown, key=lambda trap: -per_night.get(trap, -1))]
-    dots = [
-        {
-            "id": trap.id,
-            "name": trap.title,
-            "place": [trap.longitude, trap.latitude],
-            "rate": rate(per_night[trap.id]) if trap.id in per_night else None,
-            "level": level(per_night[trap.id]) if trap.id in per_night else None,
-        }
-        for trap in reversed(ranked)  # the worst is drawn last, on top
-        if trap.has_place
-    ]
+    own = {trap: rate for (trap, key), rate in found.items() if key == chosen}
+    worst_first = sorted(own, key=lambda trap: (not own[trap].nights, -(own[trap].per_night or 0)))
+    in_use = [trap.id for trap in traps_in_use(fleet(), span)]
+    ranked = [traps[trap] for trap in dict.fromkeys([*worst_first, *in_use])]
     g.tile_origin = settings().tile_origin
     return render_template(
         "map.html",
@@ -55,23 +46,37 @@ def trap_map() -> Any:
         later=monday + timedelta(7) if span.last < today() else None,
         species=species,
         chosen=chosen,
-        per_night=per_night,
-        ranked=ranked[:_LISTED],
+        rates=own,
+        page=paging.sliced(ranked, _LISTED),
         unplaced=[trap for trap in ranked if not trap.has_place],
-        placing=traps.get(request.args.get("place", "")),
-        levels=LEVELS,
+        placing=stored_trap(request.args["place"]) if request.args.get("place") in traps else None,
+        maps={
+            name: Map(ranked, *size, _chosen_view()).svg(own, _address, settings().tiles)
+            for name, size in _SIZES.items()
+        },
+        key=map_key(_("no data")),
         credit=settings().tiles_credit,
-        figure={"dots": dots, "tiles": settings().tiles, "noData": _("no data")},
     )
 
 
+def _address(trap: str) -> str:
+    return f"/traps/{quote(trap, safe='')}"
+
+
 def _chosen_monday() -> date:
-    """By default, the last week of which most traps have sent something."""
-    if not (asked := request.args.get("week")):
-        query = select(func.max(readings.c.date)).where(readings.c.date <= today())
-        return monday_of((fleet().rows(query)[0][0] or today()) - timedelta(2))
     try:
-        day = date.fromisoformat(asked)
+        asked = request.args.get("week")
+        day = date.fromisoformat(asked) if asked else latest_week(fleet(), today())
     except ValueError:
         abort(404)
     return monday_of(min(max(day, date(1901, 1, 1)), today()))
+
+
+def _chosen_view() -> View | None:
+    try:
+        east, north, degrees = map(float, request.args.get("view", "").split(","))
+    except ValueError:
+        return None
+    if not (abs(east) <= 360 and abs(north) <= 180 and degrees > 0):
+        return None
+    return View(east, north, min(max(degrees, 0.002), 360))

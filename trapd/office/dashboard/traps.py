@@ -1,32 +1,45 @@
 """The list of traps, and a trap's own page."""
 
-from collections.abc import Sequence
-from datetime import date
+from dataclasses import replace
+from datetime import timedelta
 from typing import Any
 
 from flask import Blueprint, abort, flash, redirect, render_template, request, url_for
+from markupsafe import Markup
 from pydantic import TypeAdapter, ValidationError
 from sqlalchemy import select
+from werkzeug.exceptions import UnprocessableEntity
 
-from trapd.analysis.flights.rules import PestEvent
-from trapd.analysis.season.chart import value_text
-from trapd.analysis.season.periods import Period
-from trapd.office.county import season, trap_states
-from trapd.office.county.imported_flights import imported_flights
-from trapd.office.county.open_alerts import PestAlert, pest_alerts
+from trapd.analysis.season.chart import Curve, Mark, Stage, season_chart
+from trapd.analysis.season.drawing import as_svg
+from trapd.office.county import season
+from trapd.office.county.flights import event_days
+from trapd.office.county.open_alerts import pest_alerts
+from trapd.office.county.rates import Span, periods_in, week_to
+from trapd.office.county.trap_states import trap_states, traps_in_use
 from trapd.office.county.visits import visits
 from trapd.office.dashboard import paging
-from trapd.office.dashboard.context import changed, fleet, known_traps, now, today, zone
+from trapd.office.dashboard.context import (
+    changed,
+    fleet,
+    known_traps,
+    now,
+    stored_trap,
+    today,
+    zone,
+)
 from trapd.office.dashboard.forecast import chart_windows
 from trapd.office.sheets.places import degrees
 from trapd.office.store.tables import latest_readings, statuses
-from trapd.office.store.traps import KnownTrap, find_trap, set_trap
-from trapd.species import colour_of, count_keys
+from trapd.office.store.traps import KnownTrap, all_traps, set_trap
+from trapd.species import count_keys
 from trapd.ui.language import gettext as _
-from trapd.ui.language import language
+from trapd.ui.language import species_name
 
 pages = Blueprint("traps", __name__, url_prefix="/traps")
-_TRAPS, _READINGS, _ALERTS, _CHARTED_ALERTS = 50, 15, 5, 300
+_TRAPS, _READINGS, _ALERTS = 50, 15, 5
+_NEIGHBOUR_COLOURS = ("#7b3294", "#b58500", "#2c9bd6")
+_STAGE_COLOURS = {"eggs": "#e6b422", "larvae": "#c2410c", "next_flight": "#8aa4c8"}
 _LONGEST_NAME = 80
 _SHOWN = TypeAdapter(KnownTrap)
 # The parts of the form. Each is saved whole or not at all.
@@ -52,27 +65,11 @@ def trap_page(trap_id: str) -> Any:
     trap = traps.get(trap_id) or abort(404)
     seasons, asked = season.seasons_of(store, trap, today()), request.args.get("year", 0, int)
     year = asked if asked in seasons.years else seasons.years[-1]
-    span, span_before = seasons.span(year), seasons.span(year - 1)
-    own = season.periods_in(store, trap.id, span)
-    before = season.periods_in(store, trap.id, span_before)
-    near = season.neighbours(trap, trap_states.traps_in_use(store, span))
-    species = count_keys(key for period in own or before for key in period.counts or ())
-    alerts = pest_alerts(store, trap=trap.id, most=_CHARTED_ALERTS)
-    figure = {
-        "language": language(),
-        "start": span.first.isoformat(),
-        "today": (today() - span.first).days if span.first <= today() <= span.last else None,
-        "colours": {key: colour_of(key) for key in species},
-        "own": _curve(seasons.name(year), own, species, span.first, with_bounds=True),
-        "before": _curve(seasons.name(year - 1), before, species, span_before.first),
-        "near": [
-            _curve(other.title, season.periods_in(store, other.id, span), species, span.first)
-            for other, _km in near
-        ],
-        "windows": chart_windows(trap.id, span.first, span.last),
-        "marks": _marks(alerts, imported_flights(store, trap.id, own), span.first, span.last),
-        "noData": _("no data"),
-    }
+    span, week = seasons.span(year), week_to(today())
+    compared = request.args.get("compare", 0, int)
+    compared = compared if compared in seasons.years and compared != year else year - 1
+    near = season.neighbours(trap, [traps[one.id] for one in traps_in_use(store, span)])
+    states = {one.species: one for one in trap_states(store, week, [trap.id])}
     page = paging.fetched(
         lambda most, skip: season.last_readings(store, trap.id, most, skip), _READINGS
     )
@@ -83,12 +80,13 @@ def trap_page(trap_id: str) -> Any:
         trap=trap,
         seasons=seasons,
         year=year,
-        species=species,
-        has_data=any(period.counts for period in own + before),
-        figure=figure,
+        compared=compared,
+        charts=_charts(trap, seasons, year, compared, near),
         near=near,
-        standings={one.species: one for one in trap_states.standings(store, today(), [trap.id])},
-        alerts=alerts[:_ALERTS],
+        week=week,
+        states=[states[key] for key in count_keys(states) if key in states],
+        stored=stored_trap(trap.id),
+        alerts=pest_alerts(store, trap=trap.id, most=_ALERTS),
         reasons=visits(store, now(), zone(), trap.id).get(trap.id, []),
         status=status[0] if status else None,
         review=review[0] if review else None,
@@ -101,8 +99,13 @@ def trap_page(trap_id: str) -> Any:
 def describe(trap_id: str) -> Any:
     """Saves only what the person changed, since the page may be older than the store."""
     with fleet().writing() as connection:
-        trap = find_trap(connection, trap_id) or abort(404)
+        others = all_traps(connection)
+        trap = others.pop(trap_id, None) or abort(404)
         edits = _edits(trap)
+        name = (edits.get("name") or "").casefold()
+        for other in others.values():
+            if name == other.title.casefold():
+                abort(422, _("The trap %(trap)s has this name. Give another.", trap=other.id))
         set_trap(connection, trap.id, **edits)
         new = trap._replace(**edits)
         if new.retired and not trap.retired:
@@ -114,6 +117,13 @@ def describe(trap_id: str) -> Any:
             changed(connection, "Set a name and place", trap.id, f"{new.title}; {place}")
     flash(_("Saved."), "good")
     return redirect(url_for(".trap_page", trap_id=trap.id), 303)
+
+
+@pages.errorhandler(UnprocessableEntity)
+def _ask_again(error: UnprocessableEntity) -> Any:
+    """The form comes back with what was typed."""
+    trap = stored_trap((request.view_args or {})["trap_id"])
+    return render_template("trap_place.html", trap=trap, problem=error.description), 422
 
 
 def _edits(stored: KnownTrap) -> dict[str, Any]:
@@ -154,33 +164,41 @@ def _described(trap: KnownTrap) -> KnownTrap:
     )
 
 
-def _curve(
-    name: str,
-    periods: Sequence[Period],
-    species: Sequence[str],
-    start: date,
-    with_bounds: bool = False,
-) -> dict[str, Any]:
-    """Days count from the season's start, so that last year's lie beside this year's."""
-    periods = [period for period in periods if period.nights]
-    rates = {key: [period.rate(key) for period in periods] for key in species}
+def _charts(
+    trap: KnownTrap,
+    seasons: season.Seasons,
+    year: int,
+    compared: int,
+    near: list[tuple[KnownTrap, float]],
+) -> dict[str, Markup]:
+    """For a phone and for a wide screen. There are none if neither year has data."""
+    store, span, other_span = fleet(), seasons.span(year), seasons.span(compared)
+    own, shift = periods_in(store, trap.id, span), span.first - other_span.first
+    other = [replace(p, last=p.last + shift) for p in periods_in(store, trap.id, other_span)]
+    if not any(period.counts for period in own + other):
+        return {}
+    curves = [Curve(seasons.name(compared), other, "#555555")] if other else []
+    for (neighbour, _km), colour in zip(near, _NEIGHBOUR_COLOURS, strict=False):
+        curves.append(Curve(neighbour.title, periods_in(store, neighbour.id, span), colour, True))
+    marks = [
+        Mark(day, species, kind)
+        for (_trap, species), kinds in event_days(store, span, [trap.id]).items()
+        for kind, days in kinds.items()
+        for day in days
+    ]
+    due = today() if span.first <= today() <= span.last and not trap.retired else None
+    title, stages = f"{_('Moths per night')} · {seasons.name(year)}", _stages(trap, span)
     return {
-        "name": name,
-        "ends": [(period.last - start).days for period in periods],
-        "nights": [period.nights for period in periods],
-        "rates": {key: [one and round(one, 2) for one in own] for key, own in rates.items()},
-        "texts": {key: [value_text(p, key) for p in periods] for key in species if with_bounds},
+        name: Markup(
+            as_svg(season_chart(own, marks, title, width, _, species_name, due, curves, stages))
+        )
+        for name, width in (("narrow", 360), ("wide", 860))
     }
 
 
-def _marks(
-    alerts: Sequence[PestAlert], unannounced: Sequence[PestEvent], first: date, last: date
-) -> list[dict[str, Any]]:
-    raised = [alert for alert, _who in alerts if alert.state == "raised"]
-    dated = [(one.at.astimezone(zone()).date(), one.species, one.kind) for one in raised]
-    dated += [(event.day, event.species, event.kind) for event in unannounced]
-    return [
-        {"day": (day - first).days, "species": key, "kind": kind, "text": _(kind.replace("_", " "))}
-        for day, key, kind in dict.fromkeys(dated)
-        if first <= day <= last
-    ]
+def _stages(trap: KnownTrap, span: Span) -> list[Stage]:
+    stages = []
+    for one in chart_windows(trap.id, span.first, span.last):
+        first, last = (span.first + timedelta(one[end]) for end in ("earliest", "latest"))
+        stages.append(Stage(one["species"], one["name"], first, last, _STAGE_COLOURS[one["stage"]]))
+    return stages

@@ -149,6 +149,16 @@ forecasts = Table(
     ),
 )
 
+# The flights in a year of a trap's hand counts. They hold while its counts have that `version`.
+hand_flights = Table(
+    "hand_flights",
+    OFFICE,
+    required("year", Integer, primary_key=True, autoincrement=False),
+    required("trap", Text, primary_key=True),
+    required("version", Text),
+    required("events", Json),
+)
+
 # The forecasts in groups of like dates, as pages show them. `advice` and `region` are notices.
 outlooks = Table(
     "outlooks",

@@ -8,21 +8,22 @@ from functools import partial
 from itertools import zip_longest
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
-from markupsafe import escape
+from markupsafe import Markup, escape
 
 from trapd.analysis.forecast.outlooks import Outlook
+from trapd.analysis.season.drawing import Chart, Circle, Line, Shape, as_svg
+from trapd.analysis.season.rates import mean_of
 from trapd.errors import TrapError, UsageError
 from trapd.notices import Notice, day_and_month, in_language, name_of
 from trapd.office.county.forecasts import CREDIT_LINK
-from trapd.office.reports.bulletin import figures
 from trapd.office.reports.bulletin.week import (
     FORECAST_TRAPS,
     WEEKS_AHEAD,
     WEEKS_BACK,
     SpeciesWeek,
     Week,
-    mean_of,
 )
+from trapd.office.reports.maps import Map, map_key, shortened, width_of
 from trapd.species import colour_of
 from trapd.ui.language import translations
 
@@ -53,22 +54,22 @@ class Words:
 
     @property
     def lines(self) -> int:
-        widths = map(figures.width_of, self.notes.strip().splitlines())
+        widths = map(width_of, self.notes.strip().splitlines())
         return sum(math.ceil(width / _LINE_LETTERS) or 1 for width in widths)
 
     def __post_init__(self) -> None:
         if self.lines > MOST_NOTE_LINES:
             raise UsageError(Notice("notes_too_long", lines=self.lines, most=MOST_NOTE_LINES))
-        if max(map(figures.width_of, (self.title, self.issuer))) > MOST_TITLE_LETTERS:
+        if max(map(width_of, (self.title, self.issuer))) > MOST_TITLE_LETTERS:
             raise UsageError(Notice("title_too_long", most=MOST_TITLE_LETTERS))
 
 
 def as_html(week: Week, words: Words) -> str:
     language = words.language
     shown = week.species[:_MOST_SPECIES]
-    caught = [one for one in shown if any(one.this_week.values())]
+    caught = [one for one in shown if one.state.mean.per_night]
     mapped = (caught or [one for one in shown if one.this_week][:1])[:_MOST_MAPS]
-    places = {trap.id: trap.place for trap in week.traps.values() if trap.place}
+    placed = [trap for trap in week.traps.values() if trap.place]
     width, height = _MAP_SIZES[len(mapped) or 1]
     share = 1 - _LESS_MAP_PER_LINE * (words.lines or _BLANK_LINES * 2)
     return _templates.get_template("bulletin.html").render(
@@ -77,21 +78,21 @@ def as_html(week: Week, words: Words) -> str:
         shown=shown,
         caught=caught,
         mapped=mapped,
-        map=figures.Map(places, width, round(height * share)) if places and mapped else None,
+        map=Map(placed, width, round(height * share)) if placed and mapped else None,
         outlooks=_chosen_outlooks(shown, week.day),
         blank_lines=_BLANK_LINES,
         headlines=_headlines(shown, week.day),
         is_general=partial(_is_general, shown),
         titles={trap.id: trap.title for trap in week.traps.values()},
-        figures=figures,
-        weeks=(WEEKS_BACK, WEEKS_AHEAD),
+        shortened=shortened,
+        map_key=map_key,
+        curves=_curves,
+        weeks_back=WEEKS_BACK,
         forecast_traps=FORECAST_TRAPS,
         credit_link=CREDIT_LINK,
         mean=mean_of,
-        rate=_rate,
-        colour=colour_of,
         _=lambda english, **values: escape(translations(language).gettext(english)) % values,
-        name=lambda key: figures.shortened(name_of(key, language), 28),
+        name=lambda key: shortened(name_of(key, language), 28),
         said=partial(in_language, language=language),
         day=lambda day: _day(day, language),
         days=partial(_days, language=language),
@@ -107,7 +108,7 @@ def as_pdf(week: Week, words: Words) -> bytes:
         document = HTML(string=as_html(week, words)).render()
         pdf: bytes = document.write_pdf()
     lacking = [chr(code) for font in document.fonts.values() for code in font.missing]
-    if any(figures.width_of(letter) == 2 and letter.isalpha() for letter in lacking):
+    if any(width_of(letter) == 2 and letter.isalpha() for letter in lacking):
         raise TrapError(Notice("pdf_font_missing"))
     return pdf
 
@@ -132,12 +133,26 @@ def _is_general(species: list[SpeciesWeek], outlook: Outlook) -> bool:
     return len(outlook.traps) >= max(5, asked * 2 / 3)
 
 
-def _rate(per_night: float | None) -> str:
-    if per_night is None:
-        return "–"
-    if 0 < per_night < 0.05:
-        return "<0.1"
-    return f"{per_night:.1f}" if 0 < per_night < 100 else f"{per_night:.0f}"
+def _curves(one: SpeciesWeek) -> Markup:
+    """This year's weekly means beside last year's. A unit is a tenth of a millimetre."""
+    top = max(0.5, *(mean or 0 for mean in one.curve + one.last_year_s_curve))
+    step, colour = 340 / (WEEKS_BACK + WEEKS_AHEAD), colour_of(one.key)
+
+    def points(means: list[float | None]) -> list[tuple[float, float] | None]:
+        return [
+            None if mean is None else (10 + n * step, 80 - 70 * mean / top)
+            for n, mean in enumerate(means)
+        ]
+
+    own = points(one.curve)
+    shapes: list[Shape] = [
+        Line([(10, 80), (350, 80)], "#ccc", 1.5),
+        Line(points(one.last_year_s_curve), "#888", 3, dashed=True),
+        Line(own, colour, 5.5),
+    ]
+    if own[-1]:
+        shapes.append(Circle(*own[-1], 8, colour))
+    return Markup(as_svg(Chart(360, 90, shapes)))
 
 
 def _day(day: date, language: str) -> str:
