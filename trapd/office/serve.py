@@ -11,6 +11,7 @@ from trapd.config import Mqtt
 from trapd.hardware.memory import share_one_heap
 from trapd.office.backups.daily_backup import DailyBackup
 from trapd.office.county.forecast_part import ForecastPart
+from trapd.office.county.hand_flights import HandFlightsPart
 from trapd.office.dashboard.app import create_app, serve_dashboard
 from trapd.office.receiving.parts import OfficeLoop, Part
 from trapd.office.receiving.subscriber import Event, Subscriber
@@ -39,7 +40,7 @@ def parts_of(
     parts: list[Part] = [Dispatcher(fleet.engine, OfficeKeys.of_store(settings.store))]
     parts += [DeskPart(fleet, settings)]
     parts += [OpenMeteoPart(fleet, OpenMeteo.from_environment())] if settings.open_meteo else []
-    parts += [StationsPart(fleet), ForecastPart(fleet)]
+    parts += [StationsPart(fleet), HandFlightsPart(fleet), ForecastPart(fleet)]
     parts += [PieceServer(Library(fleet, settings.store))]
     parts += [Notifier(fleet, recipients_file(settings.store), settings.simulated, link_problem)]
     return parts
