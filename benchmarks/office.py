@@ -18,6 +18,7 @@ import time
 import uuid
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import cycle
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 from zoneinfo import ZoneInfo
@@ -85,15 +86,20 @@ class Serving:
         status = Path(f"/proc/{self.process.pid}/status").read_text()
         return int(status.split("VmHWM:")[1].split()[0]) / 1024
 
-    def settle(self) -> list[float]:
-        """Until it has worked through every trap. Returns the morning page's times meanwhile."""
+    def settle(self) -> list[tuple[float, float]]:
+        """Until it has worked through every trap. Meanwhile it opens the slowest pages.
+
+        Returns each opening's milliseconds, on the clock and of the office's CPU.
+        """
         times = []
-        while True:
-            times.append(self.open("/")[0])
+        for path in cycle(("/", "/map", f"/traps/{trap_id(0)}")):
+            before = self.cpu_seconds()
+            times.append((self.open(path)[0], (self.cpu_seconds() - before) * 1000))
             before = self.cpu_seconds()
             time.sleep(4)
             if self.cpu_seconds() - before < 0.15:
-                return times
+                break
+        return times
 
 
 def page_times(office: Serving, rules: Map, to_review: str) -> Iterator[tuple[str, list[float]]]:
@@ -193,11 +199,13 @@ def main() -> None:
 
         with Serving(store, broker, folder / "log") as office:
             print(f"Listening after {office.start_seconds:.1f} s")
-            busy = office.settle()
+            busy, busy_cpu = zip(*office.settle(), strict=True)
             print(f"Every trap reviewed and forecast after {office.cpu_seconds():.0f} CPU s")
-            print(f"Meanwhile / takes {statistics.median(busy):.0f} ms, at most {max(busy):.0f}")
+            for clock, ms in (("on the clock", busy), ("of CPU", busy_cpu)):
+                middle = statistics.median(ms)
+                print(f"Meanwhile a page takes {middle:.0f} ms {clock}, at most {max(ms):.0f}")
             print(f"Milliseconds: first, median and slowest of {_OPENINGS}")
-            slowest = 0.0
+            slowest = max(busy)
             with fleet.engine.connect() as connection:
                 (first,) = queue.waiting(connection, 1)
             rules = create_app(fleet, Settings(store)).url_map

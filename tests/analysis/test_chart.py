@@ -1,7 +1,7 @@
 from datetime import date, datetime, timedelta, timezone
 
 from trapd.analysis.season.chart import season_chart, well_dated
-from trapd.analysis.season.drawing import Circle, Readout, Rectangle
+from trapd.analysis.season.drawing import Circle, Readout, Rectangle, Text
 from trapd.analysis.season.periods import Period, periods
 from trapd.analysis.season.weeks import weekly_rows
 from trapd.records import Reading
@@ -56,6 +56,19 @@ def test_the_chart_and_both_tables_agree_after_a_first_reading():
     week = next(weekly_rows(made))
     assert (week["total"], week["peak_per_night"]) == (23, 4.5)
     assert values(made[:1]) == ["06-07: 14 in all start unknown"]
+
+
+def test_a_total_of_unknown_nights_shows_its_bounds():
+    made = readings((None, 14, {"flags": ("uncertain",), "bounds": {"armyworm": (9, 30)}}))
+    assert values(made) == ["06-07: 14 (9–30) in all start unknown, uncertain"]
+    assert "14 (9–30)" in [text.text for text in shapes(Text, made)]
+
+
+def test_the_days_since_the_last_reading_are_drawn_as_no_data():
+    chart = season_chart(list(periods(readings((10, 4)))), today=date(2027, 6, 27))
+    no_data, counted = [s for s in chart.shapes if isinstance(s, Rectangle)][:2]
+    assert (no_data.colour, no_data.x) == ("#e9e6df", counted.x)
+    assert round(no_data.width / counted.width) == 2
 
 
 def test_zero_is_a_ring_and_the_smallest_catch_is_a_bar():

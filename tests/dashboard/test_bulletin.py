@@ -16,9 +16,10 @@ from rigs.fleet import FIRST, catch
 from rigs.waiting import free_port
 from trapd.errors import UsageError
 from trapd.office.county.forecasts import given_weather
+from trapd.office.county.season import latest_week
 from trapd.office.dashboard.app import serve_dashboard
 from trapd.office.reports.bulletin.printing import MOST_NOTE_LINES, Words, as_html, as_pdf
-from trapd.office.reports.bulletin.week import latest_week, parse_week, week_of
+from trapd.office.reports.bulletin.week import parse_week, week_of
 from trapd.office.settings import Settings
 from trapd.office.sheets.imports import add_import
 from trapd.office.store.database import Fleet
@@ -188,7 +189,7 @@ def test_the_button_gives_a_pdf_and_keeps_words_that_do_not_fit(dashboard, store
 def test_a_hand_counted_trap_s_chart_marks_its_flight_and_no_alert_is_raised(dashboard):
     county(dashboard.fleet)
     dashboard.office.do_chores(dashboard.now)
-    assert "flight_begun" in dashboard.get("/traps/West").text
+    assert ">flight</text>" in dashboard.get("/traps/West").text
     assert dashboard.fleet.alerts() == []
 
 

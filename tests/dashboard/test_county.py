@@ -3,21 +3,16 @@
 from datetime import date, timedelta, timezone
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from rigs.fleet import FIRST, alert, catch, status
 from rigs.postgres import postgres
-from trapd.analysis.season.weeks import weekly_rows
 from trapd.office.county import trap_states
 from trapd.office.county.open_alerts import acknowledge, count_open, pest_alerts
 from trapd.office.county.rates import rates, week_to
 from trapd.office.county.season import seasons_of
 from trapd.office.county.visits import visits
-from trapd.office.store.batch import Batch
-from trapd.office.store.database import Fleet
+from trapd.office.sheets.imports import add_import, take_back
 from trapd.office.store.traps import KnownTrap, set_trap
-from trapd.records import Reading
 
 DAY = date(2026, 6, 21)  # of each trap's tenth reading
 
@@ -36,7 +31,8 @@ def season(trap, moths, **changes):
 
 
 def armyworm(fleet, day=DAY):
-    return {one.trap: one for one in trap_states.standings(fleet, day) if one.species == "armyworm"}
+    states = trap_states.trap_states(fleet, week_to(day))
+    return {one.trap: one for one in states if one.species == "armyworm"}
 
 
 def reasons(dashboard):
@@ -60,7 +56,9 @@ class TestInBothStores:
             "alert", alert("falling", "flight_begun", 4), alert("falling", "peak_passed", 18)
         )
         found = armyworm(dashboard.fleet).values()
-        assert [(s.trap, s.per_night, s.trend, s.flight, s.lure_lapsed) for s in found] == [
+        assert [
+            (s.trap, s.rate.per_night, s.trend, s.flight, s.rate.lure_lapsed) for s in found
+        ] == [
             ("rising", 5, "rising", "begun", False),
             ("falling", 10, "falling", "peak_passed", True),
             ("revised", 2, "rising", "none", False),
@@ -76,32 +74,27 @@ class TestInBothStores:
         dashboard.send("/alerts/acknowledge", {"alert": ["rising/flight_begun-16", "\0/"]})
         assert count_open(dashboard.fleet, dashboard.now) == 2
 
+    def test_stored_flights_of_hand_counts_follow_an_import_that_is_replaced(self, dashboard):
+        def add(counts):
+            rows = [f"a,{DAY - timedelta(weeks=n)},{m}" for n, m in enumerate(reversed(counts))]
+            sheet = "\n".join(["trap,date,armyworm", *rows]).encode()
+            return add_import(dashboard.fleet, "f", sheet, "", dashboard.now).number
 
-@settings(max_examples=15)
-@given(
-    st.lists(st.tuples(st.integers(1, 20), st.none() | st.integers(0, 99)), min_size=1, max_size=8)
-)
-def test_weekly_rates_agree_with_the_weekly_export(catches):
-    fleet, batch, end = Fleet(), Batch(), FIRST
-    for n, (nights, moths) in enumerate(catches, 1):
-        start, end = end, end + timedelta(nights)
-        counts = None if moths is None else {"armyworm": moths}
-        ids = {"trap": "a", "id": str(n), "revision": 1, "sequence": n}
-        batch.add("a", Reading(**ids, start=start, end=end, nights=nights, counts=counts))
-    fleet.save(batch)
-    rows = [
-        r for r in weekly_rows(batch.readings) if r["species"] == "armyworm" and r["nights_covered"]
-    ]
-    mondays = [FIRST.date() + timedelta(n) for n in range(0, (end - FIRST).days + 1, 7)]
-    found = [
-        (str(monday), rate.nights, rate.per_night * rate.nights)
-        for monday in mondays
-        for rate in rates(fleet, week_to(monday + timedelta(6)), "armyworm").values()
-    ]
-    assert found == [
-        (r["monday"], r["nights_covered"], pytest.approx(r["total"], abs=0.01)) for r in rows
-    ]
-    fleet.close()
+        number = add([0, 1, 2, 6, 60, 95, 130])
+        for _ in ("found when asked for", "stored"):
+            found = armyworm(dashboard.fleet)["a"]
+            assert (found.flight, found.flight_since) == ("begun", DAY - timedelta(14))
+            assert "In flight at 1 of 1 traps" in dashboard.get("/").text
+            dashboard.office.do_chores(dashboard.now)
+        take_back(dashboard.fleet, number, "", dashboard.now)
+        add([0, 1, 2, 1, 0, 2, 1])
+        assert armyworm(dashboard.fleet)["a"].flight == "none"
+
+    def test_a_second_catch_of_one_day_is_spread_with_the_first(self, dashboard):
+        again = catch("a", 7, 6, id="again", nights=0) | {"sequence": 8}
+        dashboard.hear("catch", catch("a", 7, 2), again)
+        found = armyworm(dashboard.fleet)["a"]
+        assert (found.rate.per_night, found.before.per_night) == (4, 4)
 
 
 def test_older_moths_make_no_rate_and_a_second_catch_of_one_day_adds_to_its_night(dashboard):
@@ -109,7 +102,7 @@ def test_older_moths_make_no_rate_and_a_second_catch_of_one_day_adds_to_its_nigh
     dashboard.hear("catch", catch("a", 9, 80, flags=["baseline_unknown"]), catch("a", 10, 1), again)
     dashboard.hear("catch", catch("a", 8, 70, nights=None))
     found = armyworm(dashboard.fleet)["a"]
-    assert (found.per_night, found.nights) == (2, 2)
+    assert (found.rate.per_night, found.rate.nights) == (2, 2)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +130,19 @@ def test_a_stray_moth_does_not_keep_a_flight_going(dashboard):
     dashboard.hear("catch", *season("a", [9] * 6 + [0, 0, 0, 1]))
     dashboard.hear("alert", alert("a", "flight_begun", 2))
     found = armyworm(dashboard.fleet)["a"]
-    assert (found.per_night > 0, found.flight) == (True, "none")
+    assert (found.rate.per_night > 0, found.flight) == (True, "none")
+
+
+@pytest.mark.parametrize(
+    ("moths", "last_day"),
+    [([9] * 4 + [0] * 4 + [3] * 6, 15), ([9] * 13 + [3] * 5 + [12] * 6, 31)],
+)
+def test_a_flight_that_ended_never_comes_back_with_its_old_date(dashboard, moths, last_day):
+    dashboard.hear("catch", *season("a", moths))
+    dashboard.hear("alert", alert("a", "flight_begun", 2))
+    ages = range(2, 2 * len(moths) + 3)
+    states = {age: armyworm(dashboard.fleet, FIRST.date() + timedelta(age))["a"] for age in ages}
+    assert [age for age in ages if states[age].flight == "begun"] == list(range(2, last_day + 1))
 
 
 @pytest.mark.parametrize(

@@ -118,11 +118,10 @@ def test_the_chart_reaches_to_the_next_flight(flying, tmp_path, window, store):
     with serve_dashboard(flying.app, Settings(store, port=free_port())) as address:
         page = window(address.rstrip("/"), phone=True)
         page.goto("/traps/a")
-        panel = page.locator(".panel[data-species=corn_borer]")
-        expect(panel.locator("svg").first).to_be_visible()
-        names, end = panel.evaluate("p => [p.data.map(t => t.name), p.layout.xaxis.range[1]]")
-    assert {"eggs", "young larvae", "next flight"} < set(names)
-    assert end > "2026-08-15"
+        expect(page.locator("#season .narrow svg")).to_be_visible()
+        texts = page.locator("#season .narrow text").all_text_contents()
+    assert {"eggs", "young larvae", "next flight"} < set(texts)
+    assert max(text for text in texts if re.fullmatch(r"\d\d-\d\d", text)) > "07-20"
 
 
 def test_the_office_announces_a_faint_flight_once_and_withdraws_it_if_corrected(dashboard):

@@ -67,10 +67,9 @@ def test_a_morning_on_a_phone_in_chinese_with_no_internet(county, serve, window,
     assert is_as_wide_as_the_screen(page)
     page.locator("#choice").get_by_role("link", name="棉铃虫").click()
     expect(page.locator("#map")).to_contain_text(f"{NAME} · 0")
-    dot = page.locator("#map .point").nth(0).bounding_box()
-    page.touchscreen.tap(dot["x"] + dot["width"] / 2, dot["y"] + dot["height"] / 2)
+    page.locator("#map .narrow a[href$=east]").tap()
     page.wait_for_url("**/traps/*")
-    expect(page.locator("[data-species=armyworm] .bars .point")).to_have_count(1)
+    expect(page.locator("#season .narrow rect[fill='#d55e00']")).to_have_count(1)
     assert is_as_wide_as_the_screen(page)
     broker.stop()
     until(lambda: page.reload() and page.get_by_text("收不到设备的消息").count())
@@ -87,7 +86,14 @@ def test_a_trap_is_placed_by_a_click_on_the_tiles_of_a_named_server(
     page.get_by_role("button", name="Zoom out").click()
     until(lambda: page.wait_for_timeout(50) or (12, 3341, 1625) in tiles.asked)
     box = page.locator("#map").bounding_box()
-    page.mouse.click(box["x"] + box["width"] / 2, box["y"] + box["height"] / 2)
+    x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    zoomed = page.url
+    page.mouse.move(x, y)
+    page.mouse.down()
+    page.mouse.move(x + 100, y + 60)
+    page.mouse.up()
+    page.wait_for_url(lambda url: url != zoomed)
+    page.mouse.click(x + 100, y + 60)
     page.get_by_role("button", name="Save").click()
     expect(page.get_by_role("status")).to_have_text("Saved.")
     with fleet.engine.connect() as connection:

@@ -1,9 +1,8 @@
 import ast
-import json
 import re
 from dataclasses import replace
-from html import unescape
 from importlib.resources import files
+from threading import Thread
 
 import pytest
 from babel.messages.extract import extract_from_dir
@@ -22,8 +21,15 @@ def stored_trap(dashboard, trap="a"):
         return find_trap(connection, trap)
 
 
-def figure(page):
-    return json.loads(unescape(re.search("data-figure='(.*?)'", page.text)[1]))
+def dots(page):
+    return dict(re.findall('"><title>(.*?) · (.*?)</title>', page.text))
+
+
+def lines(page, colour):
+    """The points of the wide chart's lines of one colour, the first panel's first."""
+    wide = page.text.partition('class="wide"')[2]
+    paths = re.findall(f'<path d="M([^"]*)h.1"[^>]*stroke="{colour}"', wide)
+    return [[tuple(map(float, point.split())) for point in path.split("L")] for path in paths]
 
 
 def cells(page, trap):
@@ -31,7 +37,8 @@ def cells(page, trap):
         rf'<th scope="row"><a href="/traps/{trap}">.*?</th>(.*?)</tr>', page.text, re.S
     )[1]
     return [
-        re.sub("<.*?>", "", cell).strip() for cell in re.findall("<td.*?>(.*?)</td>", row, re.S)
+        " ".join(re.sub("<.*?>", "", cell).split())
+        for cell in re.findall("<td.*?>(.*?)</td>", row, re.S)
     ]
 
 
@@ -39,6 +46,7 @@ def test_every_page_opens_before_any_reading_and_with_any_address(dashboard):
     assert {dashboard.get(path).status_code for path in PAGES} == {200}
     dashboard.hear("status", status("a"))
     odd = "page=99999999999999999999&species=%00&year=1&find=%00&trap=%00&place=x&week=0001-01-01"
+    odd += "&view=0,nan,1e999&compare=1"
     for path in [*PAGES, "/traps/a"]:
         assert dashboard.get(path).status_code == 200
         assert dashboard.get(f"{path.partition('?')[0]}?{odd}").status_code == 200
@@ -53,8 +61,61 @@ def test_no_data_never_looks_like_zero(dashboard):
     assert cells(page, "zero") == ["0"] * 5
     assert cells(page, "gap") == cells(page, "silent") == ["no data"]
     assert cells(page, "one-species") == ["no data", "1.5", "no data", "no data", "no data"]
-    dots = figure(dashboard.get("/map?species=armyworm&week=2026-06-21"))["dots"]
-    assert {dot["id"]: dot["rate"] for dot in dots} == {"zero": "0", "gap": None}
+    page = dashboard.get("/map?species=armyworm&week=2026-06-21")
+    assert dots(page) == {"zero": "0", "gap": "–"}
+
+
+def test_only_a_sure_zero_is_a_plain_zero(dashboard):
+    unnamed = {"flags": ["uncertain", "unnamed"], "bounds": {"armyworm": [0, 7]}}
+    dashboard.hear("catch", catch("unnamed", 10, 0, **unnamed))
+    dashboard.hear("catch", catch("lapsed", 10, 0, unlured=["armyworm"]))
+    for page in map(dashboard.get, ("/", "/map?species=armyworm")):
+        assert cells(page, "unnamed")[0].startswith("0–3.5")
+        assert cells(page, "lapsed")[0] == "no data no lure"
+        assert "15 Jun – 21 Jun" in page.text or "16 Jun – 22 Jun" in page.text
+
+
+def test_the_map_keeps_its_species_in_a_week_with_no_data_and_lists_every_trap(dashboard):
+    dashboard.hear("catch", *(catch(f"t{n}", 10, 40 - n) for n in range(27)))
+    assert cells(dashboard.get("/map?page=2"), "t26") == ["7.0 Nights: 2"]
+    assert "<h1>fall armyworm</h1>" in dashboard.get("/map?species=fall_armyworm").text
+
+
+def test_acknowledging_keeps_the_page_s_filter(dashboard):
+    dashboard.hear("alert", alert("a", "surge", 20))
+    came_from = {"Referer": "http://localhost/alerts?show=all&page=2"}
+    done = dashboard.send("/alerts/acknowledge", {"alert": "a/surge-20"}, headers=came_from)
+    assert done.location == "/alerts?show=all&page=2"
+
+
+def test_a_refused_form_keeps_what_was_typed(dashboard):
+    dashboard.hear("status", status("a"))
+    page = dashboard.send("/traps/a", {"name": "East field", "latitude": "113", "longitude": "34"})
+    assert 'value="East field"' in page.text and 'value="113"' in page.text
+    assert "Give a latitude from" in page.text
+
+
+def test_two_traps_never_show_one_name(dashboard):
+    dashboard.hear("status", status("a", name="Avon"), status("b", name="Avon"), status("c"))
+    assert "Avon (a)" in dashboard.get("/").text and "Avon (b)" in dashboard.get("/").text
+    assert 'value="Avon"' in dashboard.get("/traps/a").text
+    assert dashboard.send("/traps/c", {"name": "avon"}).status_code == 422
+    assert stored_trap(dashboard, "c").name is None
+
+
+def test_the_office_s_own_work_waits_for_a_page(dashboard):
+    done = []
+    work = Thread(target=lambda: done.append(dashboard.fleet.traps()))
+
+    @dashboard.app.get("/slow")
+    def slow():
+        work.start()
+        work.join(0.1)
+        return {"done": len(done)}
+
+    assert dashboard.get("/slow").json == {"done": 0}
+    work.join()
+    assert done == [set()]
 
 
 def test_this_morning_is_the_traps_morning_whatever_the_office_s_zone(dashboard):
@@ -73,11 +134,21 @@ def test_a_season_lies_beside_last_year_s_and_the_nearest_traps(dashboard):
     dashboard.hear("catch", *(catch(trap, 10, 8) for trap in places))
     dashboard.hear("catch", catch("a", 1, 3, to="2025-06-21T07:00:00+00:00") | {"from": None})
     page = dashboard.get("/traps/a")
-    own, before, near = map(figure(page).get, ("own", "before", "near"))
-    assert own["ends"] == before["ends"] == near[0]["ends"] == [171]
-    assert (own["rates"]["armyworm"], before["rates"]["armyworm"]) == ([4], [1.5])
-    assert [curve["name"] for curve in near] == ["near", "next"]
+    ((x, before),), ((near_x, near),) = lines(page, "#555555")[0], lines(page, "#7b3294")[0]
+    floor = lines(page, "#7b3294")[1][0][1] - 124  # of the next panel, which has zeros
+    assert x == near_x and (floor - before) / (floor - near) == pytest.approx(1.5 / 4, abs=0.01)
+    assert "06-21: 4 a night" in page.text
+    assert re.findall(">(near|next|far)</text>", page.text) == ["near", "next"] * 2
     assert 'href="/readings/a/a-10"' in page.text
+
+
+def test_any_earlier_year_can_be_compared_and_one_old_count_is_drawn(dashboard):
+    dashboard.hear("catch", catch("a", 1, 3, to="2022-06-21T07:00:00+00:00") | {"from": None})
+    assert "06-21: 1.5 a night" in dashboard.get("/traps/a").text
+    dashboard.hear("catch", catch("a", 10))
+    page = dashboard.get("/traps/a")
+    assert "compare=2022" in page.text and not lines(page, "#555555")
+    assert lines(dashboard.get("/traps/a?compare=2022"), "#555555")
 
 
 def test_the_later_word_on_a_name_stands_whether_the_trap_s_or_the_office_s(dashboard):

@@ -173,7 +173,8 @@ def test_an_import_goes_in_once_and_can_be_taken_back(kind, tmp_path):
         assert take_back(fleet, other.number, "me", NOW) == 2
         assert (catches(fleet), list(traps(fleet))) == (CATCHES, ["A"])
         borer = week_of(fleet, date(2024, 6, 17), NOW.date()).species[0]
-        assert (borer.key, borer.this_week) == ("corn_borer", {"A": pytest.approx(2)})
+        assert (borer.key, list(borer.this_week)) == ("corn_borer", ["A"])
+        assert borer.this_week["A"].per_night == pytest.approx(2)
         with pytest.raises(UsageError, match="taken back already"):
             take_back(fleet, other.number, "me", NOW)
         hear(Subscriber(fleet), 1)
