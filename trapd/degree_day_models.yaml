@@ -24,10 +24,6 @@ ostrinia_nubilalis:
     degree_days: 612
     base_c: 10
     source: "University of Wisconsin AgWeather, after J. W. Apple: peaks at 631 and 1733 °F·days"
-  first_flight:
-    degree_days: 351
-    base_c: 10
-    source: "University of Wisconsin AgWeather, after J. W. Apple: the spring peak at 631 °F·days"
 
 # The sums are from constant temperatures in a laboratory, so the source names no method.
 ostrinia_furnacalis:

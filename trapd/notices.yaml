@@ -43,21 +43,33 @@ window:
 sentences:
   en: "{parts}"
   zh: "{parts}"
+this_flight:
+  en: "This flight has its middle around {middle_day}."
+  zh: "本次蛾峰的高峰日在 {middle_day}前后。"
 eggs_are_laid:
   en: "Eggs are laid from {days}."
   zh: "产卵盛期为 {days}。"
+eggs_are_still_laid:
+  en: "Eggs are being laid, until {last_day}."
+  zh: "正值产卵盛期，将持续至 {last_day}。"
 eggs_hatch:
   en: "Eggs hatch from {days}, most around {middle_day}. Scout for young larvae then."
   zh: "卵孵化盛期为 {days}，高峰在 {middle_day}前后，请届时下田调查低龄幼虫。"
-eggs_have_hatched:
-  en: "Eggs hatched from {days}."
-  zh: "卵孵化盛期（{days}）已过。"
+eggs_still_hatch:
+  en: "Eggs are hatching, until {last_day}. Scout for young larvae now."
+  zh: "正值卵孵化盛期，将持续至 {last_day}，请尽快下田调查低龄幼虫。"
 third_instar:
   en: "Larvae reach the third instar around {middle_day}, so scout before that."
   zh: "幼虫在 {middle_day}前后进入三龄，请在此之前完成调查。"
 next_flight:
   en: "The next flight is expected around {middle_day} ({days})."
   zh: "下一代成虫高峰预计在 {middle_day}前后（{days}）。"
+model_tested:
+  en: "The model is tested on flights only."
+  zh: "模型仅用蛾峰验证过。"
+model_untested:
+  en: "The model is untested."
+  zh: "模型未经验证。"
 nothing_ahead:
   en: "No date lies ahead."
   zh: "近期没有需要调查的日期。"
@@ -74,8 +86,20 @@ forecast_failed:
   en: "No date: this trap's readings could not be worked out. The log says why."
   zh: "无法预测：该诱捕器的记录无法计算，原因见日志。"
 no_temperatures:
-  en: "No date: there are no temperatures for this place since the flight."
-  zh: "无法预测：缺少当地蛾峰以来的气温数据。"
+  en: "No date: {cause}"
+  zh: "无法预测：{cause}"
+none_since_flight:
+  en: "there are no temperatures for this place since the flight."
+  zh: "缺少当地蛾峰以来的气温数据。"
+station_too_far:
+  en: "the station {source} is too far away, at {km} km. Add temperatures from within {most} km."
+  zh: "气象站 {source} 距此 {km} 公里，距离太远。请添加 {most} 公里以内的气温数据。"
+station_is_far:
+  en: "The station is {km} km away, so the dates may be off by some days."
+  zh: "气象站距此 {km} 公里，日期可能偏差几天。"
+station_has_no_place:
+  en: "The station has no place, so it is not known whether it is near enough."
+  zh: "气象站未填位置，无法判断其距离是否太远。"
 from_flight:
   en: "From a flight of {moths} moths, with its middle on {middle_day}."
   zh: "依据：蛾峰共 {moths} 头，高峰日为 {middle_day}。"
@@ -109,6 +133,9 @@ from_untested_model:
 no_time_before_laying:
   en: "It has no time before laying, so the dates may be a few days early."
   zh: "该模型不含产卵前期，日期可能偏早几天。"
+too_wide:
+  en: "A stage whose dates would span over {days} days has none, so keep scouting each week."
+  zh: "日期跨度超过 {days} 天的虫态不给出日期，请坚持每周下田调查。"
 too_little_heat:
   en: "Later stages have no date: too little heat is known or expected this season."
   zh: "本季已知及预计的积温不足，之后的虫态无法给出日期。"

@@ -1,12 +1,13 @@
 from datetime import date, timedelta
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from rigs.weather import PEAK, days_from, flight_counts, steady
-from trapd.analysis.forecast.dates import WINDOWS, Forecast, Window, forecast
-from trapd.analysis.forecast.degree_day_models import shipped_models
+from trapd.analysis.forecast.dates import WIDEST_DAYS, WINDOWS, Forecast, Window, forecast
+from trapd.analysis.forecast.degree_day_models import DegreeDayModel, shipped_models
 from trapd.analysis.forecast.outlooks import across_traps
 from trapd.analysis.forecast.temperatures import Temperatures
 from trapd.analysis.season.periods import Period
@@ -15,12 +16,15 @@ from trapd.notices import in_language
 ON = PEAK + timedelta(25)
 
 
-def made(counts=None, days=None, on=ON, model="ostrinia_nubilalis", trap="a"):
+def made(counts=None, days=None, on=ON, model="ostrinia_nubilalis", trap="a", km=None):
     counts, days = flight_counts() if counts is None else counts, steady() if days is None else days
     history = [Period(day, 1, None if n is None else {"moth": n}) for day, n in counts.items()]
-    weather = Temperatures({day: pair for day, pair in days.items() if day <= on}, on, "north")
+    weather = Temperatures(
+        {day: pair for day, pair in days.items() if day <= on}, on, "north", (0, 0)
+    )
+    place = None if km is None else (km / 111.2, 0)
     blank = Forecast(trap, "moth", on, model, "")
-    return forecast(blank, history, shipped_models().get(model), weather)
+    return forecast(blank, history, shipped_models().get(model), weather, place)
 
 
 def width(window):
@@ -63,8 +67,9 @@ def test_nothing_after_the_day_is_read():
 
 @pytest.mark.parametrize("first", [date(2025, 1, 1), date(2026, 5, 1)])
 def test_missing_days_widen_the_interval_and_are_not_taken_for_no_heat(first):
-    whole = made(days=steady(first))
-    holed = made(days=without(steady(first), PEAK + timedelta(1), PEAK + timedelta(14)))
+    warm = steady(first, low=18, high=28)
+    whole = made(days=warm)
+    holed = made(days=without(warm, PEAK + timedelta(1), PEAK + timedelta(14)))
     for stage in ("larvae", "next_flight"):
         assert getattr(holed, stage).date == getattr(whole, stage).date
         assert width(getattr(holed, stage)) > width(getattr(whole, stage))
@@ -78,13 +83,41 @@ def test_past_the_last_known_day_the_earlier_years_are_used():
     assert width(made(days=steady(date(2026, 1, 1))).next_flight) > width(made().next_flight)
 
 
-def test_a_first_flight_is_pulled_towards_its_usual_heat_sum():
-    def next_flight(spring_days):
-        cold = steady(date(2026, 1, 1), PEAK - timedelta(spring_days), 0, 5)
-        return made(days=steady() | cold).next_flight.date
+def test_a_model_file_with_a_first_flight_loads():
+    stage = {"degree_days": 351, "base_c": 10, "source": "ours"}
+    model = DegreeDayModel.model_validate({"latin_name": "x", "egg": stage, "first_flight": stage})
+    assert model.egg.degree_days == 351
 
-    # With the usual sum, the generation has only its lag of 4 %.
-    assert next_flight(45) < next_flight(35) == PEAK + timedelta(64) < next_flight(25)
+
+def test_every_date_says_whether_its_model_is_tested():
+    on = PEAK + timedelta(7)
+    for model, said in [("ostrinia_nubilalis", "on flights only"), ("helicoverpa_zea", "untested")]:
+        found = made(on=on, model=model)
+        (outlook,) = across_traps([found], on)
+        assert all(said in text for text in (found.advice, found.for_alert(PEAK), outlook.advice))
+
+
+def test_a_far_station_is_named_and_one_too_far_gives_no_date():
+    assert "km" not in made(km=40).basis
+    assert "The station is 70 km away" in made(km=70).basis
+    found = made(km=130)
+    assert (found.larvae, found.next_flight) == (None, None)
+    assert "the station north is too far away, at 130 km" in found.advice
+
+
+def test_a_window_too_wide_to_act_on_is_left_out_with_its_cause():
+    found = made(days=steady(low=11, high=22))
+    assert (bool(found.larvae), found.next_flight) == (True, None)
+    assert "would span over 35 days" in found.basis
+
+
+def test_an_alert_gets_the_dates_of_its_own_flight_while_they_lie_ahead():
+    assert "Eggs hatch from" in made(on=PEAK + timedelta(7)).for_alert(PEAK)
+    assert made(on=PEAK + timedelta(7)).for_alert(PEAK - timedelta(40)) is None
+    assert made().for_alert(PEAK) is None
+    assert "hatch" not in made().advice
+    cool = made(days=steady(low=11, high=17))
+    assert cool.for_alert(PEAK) and cool.for_alert(ON) is None
 
 
 @pytest.mark.parametrize(
@@ -126,11 +159,11 @@ def test_a_flight_under_way_says_so_and_holds_the_final_date():
     assert early.larvae.earliest <= made().larvae.date <= early.larvae.latest
 
 
-def test_the_latest_flight_dates_the_eggs_but_its_first_moths_do_not_skip_a_generation():
+def test_the_latest_flight_dates_its_eggs_and_the_generation_after_them():
     second = PEAK + timedelta(58)
     counts = flight_counts() | flight_counts(second, before=32)
     rising, over = (made(counts, on=second + timedelta(days)) for days in (-5, 20))
-    assert rising.next_flight.date == PEAK + timedelta(61)
+    assert rising.next_flight.date == rising.flight.date + timedelta(61)
     assert rising.eggs.date > second - timedelta(7)
     assert (over.flight.date, over.next_flight.date) == (second, second + timedelta(61))
 
@@ -141,19 +174,52 @@ def test_nights_with_no_data_widen_the_dates_and_do_not_split_a_flight():
     assert width(holed.larvae) > width(made().larvae)
 
 
+def notices_in(said):
+    """Each sentence's code, and the days that it names."""
+    for part in said.arguments.get("parts", ()):
+        named = part["arguments"] | part["arguments"].get("days", {}).get("arguments", {})
+        yield part["code"], [date.fromisoformat(v) for k, v in named.items() if k.endswith("_day")]
+
+
+SENTENCES = [
+    *("this_flight", "eggs_are_laid", "eggs_are_still_laid", "eggs_hatch", "eggs_still_hatch"),
+    *("third_instar", "next_flight", "model_tested", "model_untested"),
+]
+FLIGHTS = st.lists(st.tuples(st.integers(-8, 80), st.integers(1, 60)), min_size=1, max_size=3)
+TRAPS = st.tuples(FLIGHTS, st.lists(st.none() | st.integers(0, 9), max_size=60))
+
+
 @given(
-    st.lists(st.none() | st.integers(0, 60), min_size=1, max_size=60),
+    st.lists(TRAPS, min_size=1, max_size=3),
     st.sampled_from(list(shipped_models())),
-    st.integers(-5, 30),
+    st.tuples(st.integers(-5, 30), st.integers(5, 25)),
     st.dates(date(2025, 12, 20), date(2026, 12, 31)),
     st.integers(0, 400),
 )
-def test_a_date_always_lies_in_its_interval(counts, model, low, on, known_days):
-    nights = dict(zip(days_from(on - timedelta(70), on), counts, strict=False))
-    found = made(nights, steady(on - timedelta(known_days), on, low, low + 10), on, model)
-    for window in filter(None, (getattr(found, stage) for stage in WINDOWS)):
-        assert window.earliest <= window.date <= window.latest
-    assert in_language(found.advice, "zh") != found.advice
+def test_any_forecast_tells_one_story_in_order(traps, model, lows, on, known_days):
+    days = steady(on - timedelta(known_days), on, lows[0], lows[0] + 10)
+    days |= steady(on - timedelta(min(known_days, 25)), on, lows[1], lows[1] + 10)
+    forecasts = []
+    for flights, noise in traps:
+        nights = dict(zip(days_from(on - timedelta(70), on), noise, strict=False))
+        for ago, height in flights:
+            nights |= flight_counts(on - timedelta(ago), height, before=12, after=12)
+        forecasts.append(made(dict(sorted(nights.items())), days, on, model))
+    for found in [*forecasts, *across_traps(forecasts, on)]:
+        windows = [window for stage in WINDOWS if (window := getattr(found, stage, None))]
+        assert all(window.earliest <= window.date <= window.latest for window in windows)
+        for first, then in pairwise(windows):
+            assert all(one <= other for one, other in zip(first, then, strict=True))
+        assert all(
+            width(getattr(found, stage, None) or Window(on, on, on)) <= WIDEST_DAYS
+            for stage in WINDOWS[1:]
+        )
+        assert in_language(found.advice, "zh") != found.advice
+        if found.advice != getattr(found, "basis", None) and found.advice.code == "sentences":
+            codes = [code for code, _ in notices_in(found.advice)]
+            assert codes == sorted(codes, key=SENTENCES.index) and codes[-1].startswith("model_")
+    for beside_alert in filter(None, (found.for_alert(on) for found in forecasts)):
+        assert all(day >= on - timedelta(7) for _, own in notices_in(beside_alert) for day in own)
 
 
 def test_traps_with_like_dates_share_a_sentence_that_names_their_side():

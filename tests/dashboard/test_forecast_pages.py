@@ -75,12 +75,21 @@ def test_uploaded_weather_puts_dates_on_every_page(flying, tmp_path):
     assert re.search(r"young larvae <b>2\d Jun – ", flying.get("/").text)
     for path in ("/", "/alerts", "/traps/a", "/forecast"):
         assert HATCH in flying.get(path).text, path
+        assert "The model is tested on flights only." in flying.get(path).text, path
     assert "Scout for young larvae" in dates_for_alert(flying.fleet, begun())
     for path in ("/?lang=zh", "/alerts", "/traps/a", "/forecast"):
         assert "卵孵化盛期为 6 月" in flying.get(path).text, path
     flying.send("/forecast/weather/remove", {"name": "north"})
     chores(flying)
     assert stored_forecasts(flying.fleet)[0].larvae is None
+
+
+def test_the_pages_say_when_the_nearest_station_is_too_far(flying, tmp_path):
+    with flying.fleet.writing() as connection:
+        set_trap(connection, "a", latitude=43, longitude=2)
+    upload(flying, tmp_path, place="45, 2")
+    assert "the station north is too far away, at 222 km" in flying.get("/traps/a").text
+    assert "A station over 100 km away is too far." in flying.get("/").text
 
 
 def test_a_new_reading_or_model_changes_the_stored_forecast(flying, tmp_path):

@@ -3,15 +3,15 @@
 import datetime
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from datetime import date, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from trapd.analysis.flights.flight_dates import LEAST_MOTHS, Flight, flights_in, nightly_rates
 from trapd.analysis.forecast.degree_day_models import DegreeDayModel, Stage
-from trapd.analysis.forecast.temperatures import DAYS_BACK, Temperatures, day_reached
+from trapd.analysis.forecast.temperatures import DAYS_BACK, FURTHEST_KM, Temperatures, day_reached
+from trapd.analysis.places import Place, distance_km
 from trapd.analysis.season.periods import Period
 from trapd.notices import Notice
 
@@ -20,22 +20,11 @@ WINDOWS = ("flight", "eggs", "larvae", "third_instar", "next_flight")
 _LONGEST_STAGES_DAYS, _LONGEST_GENERATION_DAYS = 60, 100
 _APART_DAYS = (14, 30)
 _STALE_DAYS = 10
-_WELL_KNOWN_DEGREE_DAYS = 100
-
-
-@dataclass(frozen=True)
-class Settings:
-    """benchmarks/forecast.py chose these.
-
-    `spread` is the share of a stage's time by which its constant may be wrong. `pull` is how far
-    a first flight is moved towards the heat sum at which first flights are known to come. `lag`
-    lengthens the generation after it: the constant is from peak to peak, but flights have a long
-    tail, so their middle moth comes later.
-    """
-
-    spread: float = 0.12
-    pull: float = 0.3
-    lag: float = 0.04
+_SPREAD = 0.12  # the share of a stage's time by which its constant may be wrong
+_NEAR_KM = 50
+WIDEST_DAYS = 35  # nobody can plan visits by a wider window
+_WEEK = timedelta(7)
+_BEFORE_THE_FLIGHT = timedelta(21)  # an older alert is about another flight
 
 
 class Window(NamedTuple):
@@ -61,40 +50,58 @@ class Forecast(NamedTuple):
     larvae: Window | None = None
     third_instar: Window | None = None
     next_flight: Window | None = None
+    tested: bool = False
 
     @property
     def advice(self) -> str:
-        if not (self.eggs or self.next_flight):
+        """This flight, its eggs, its larvae and the next generation, as far as they lie ahead."""
+        if not (self.eggs or self.larvae or self.third_instar or self.next_flight):
             return self.basis
-        return advice(self.day, self.eggs, self.larvae, self.third_instar, self.next_flight)
+        parts = [*self._about_eggs(), *self._about_hatching(), *self._about_third_instar()]
+        if parts and self.flight:
+            parts.insert(0, Notice("this_flight", middle_day=self.flight.date))
+        coming = self.next_flight
+        if coming and coming.latest >= self.day:
+            parts.append(Notice("next_flight", days=coming.text, middle_day=coming.date))
+        if not parts:
+            return Notice("nothing_ahead")
+        return Notice("sentences", parts=[*parts, whether_tested(self.tested)])
 
-    @property
-    def when_to_scout(self) -> Notice | None:
-        """The one sentence that goes with an alert."""
-        if self.larvae is None or self.larvae.latest < self.day:
+    def for_alert(self, raised: date) -> Notice | None:
+        """When to scout, if an alert of that day is about this flight and not about another."""
+        if not (self.flight and self._about_hatching()):
             return None
-        return advice(self.day, None, self.larvae, None, None)
+        if (
+            not self.flight.earliest - _BEFORE_THE_FLIGHT
+            <= raised
+            <= self.flight.latest + 2 * _WEEK
+        ):
+            return None
+        return Notice("sentences", parts=[*self._about_hatching(), whether_tested(self.tested)])
+
+    def _about_eggs(self) -> list[Notice]:
+        if not self.eggs or self.eggs.latest < self.day:
+            return []
+        if self.eggs.earliest < self.day - _WEEK:
+            return [Notice("eggs_are_still_laid", last_day=self.eggs.latest)]
+        return [Notice("eggs_are_laid", days=self.eggs.text)]
+
+    def _about_hatching(self) -> list[Notice]:
+        if not self.larvae or self.larvae.latest < self.day:
+            return []
+        if self.larvae.earliest < self.day - _WEEK:
+            return [Notice("eggs_still_hatch", last_day=self.larvae.latest)]
+        return [Notice("eggs_hatch", days=self.larvae.text, middle_day=self.larvae.date)]
+
+    def _about_third_instar(self) -> list[Notice]:
+        if not self.third_instar or self.third_instar.date < self.day:
+            return []
+        return [Notice("third_instar", middle_day=self.third_instar.date)]
 
 
-def advice(
-    day: date,
-    eggs: Window | None,
-    larvae: Window | None,
-    third_instar: Window | None,
-    next_flight: Window | None,
-) -> Notice:
-    parts = []
-    if eggs and eggs.latest >= day:
-        parts.append(Notice("eggs_are_laid", days=eggs.text))
-    if larvae and larvae.latest >= day:
-        parts.append(Notice("eggs_hatch", days=larvae.text, middle_day=larvae.date))
-    elif larvae:
-        parts.append(Notice("eggs_have_hatched", days=larvae.text))
-    if third_instar and third_instar.date >= day:
-        parts.append(Notice("third_instar", middle_day=third_instar.date))
-    if next_flight and next_flight.latest >= day:
-        parts.append(Notice("next_flight", days=next_flight.text, middle_day=next_flight.date))
-    return Notice("sentences", parts=parts or [Notice("nothing_ahead")])
+def whether_tested(tested: bool) -> Notice:
+    """It stands beside every date that is shown."""
+    return Notice("model_tested" if tested else "model_untested")
 
 
 def forecast(
@@ -102,7 +109,7 @@ def forecast(
     history: Sequence[Period],
     model: DegreeDayModel | None,
     weather: Temperatures,
-    settings: Settings = Settings(),
+    place: Place | None = None,
 ) -> Forecast:
     """Fills in `blank`, which names the trap, species, day and model. Later nights are not read."""
     species, day = blank.species, blank.day
@@ -112,40 +119,61 @@ def forecast(
     rates[:-DAYS_BACK] = np.nan
     if np.isnan(rates).all():
         return blank._replace(basis=Notice("no_recent_counts", days=DAYS_BACK))
-    calendar = _Calendar(model, weather, settings)
+    calendar = _Calendar(model, weather)
     flights = flights_in(rates, calendar.half_a_generation())
     if not flights:
         moths = round(float(np.nansum(rates)))
         return blank._replace(basis=Notice("no_clear_flight", moths=moths, least=LEAST_MOTHS))
     flight = flights[-1]
-    found = blank._replace(flight=calendar.after(flight, []))
+    found = blank._replace(flight=calendar.after(flight, []), tested=model.tested)
+    km = round(distance_km(place, weather.place)) if place and weather.place else 0
+    if km > FURTHEST_KM:
+        cause = Notice("station_too_far", source=weather.source, km=km, most=FURTHEST_KM)
+        return found._replace(basis=Notice("no_temperatures", cause=cause))
     if np.isnan(weather.heat(model, model.egg)[int(flight.middle) : len(rates)]).any():
-        return found._replace(basis=Notice("no_temperatures"))
-    laying = [model.before_laying] if model.before_laying else []
-    found = found._replace(
-        eggs=calendar.after(flight, laying),
-        larvae=calendar.after(flight, [*laying, model.egg]),
-        next_flight=calendar.next_flight(flights),
-    )
-    if model.young_larva:
-        stages = [*laying, model.egg, model.young_larva]
-        found = found._replace(third_instar=calendar.after(flight, stages))
+        return found._replace(basis=Notice("no_temperatures", cause=Notice("none_since_flight")))
+    windows, left_out = _in_order(found.flight, calendar.stages(flight))
     last_counted = calendar.day(np.flatnonzero(~np.isnan(rates))[-1])
     nights = [period for period in history if calendar.day(flight.early) <= period.last <= day]
     parts = [
         *_about_flight(flight, calendar.day(flight.middle), last_counted, day),
+        *left_out,
         *_about_doubts(nights, species),
         *_about_weather(weather, calendar.day(flight.early)),
-        *_about_model(model, found),
     ]
-    return found._replace(basis=Notice("sentences", parts=parts))
+    if km > _NEAR_KM:
+        parts.append(Notice("station_is_far", km=km))
+    elif place and not weather.place:
+        parts.append(Notice("station_has_no_place"))
+    basis = Notice("sentences", parts=[*parts, *_about_model(model)])
+    return found._replace(basis=basis, **windows)
+
+
+def _in_order(
+    before: Window | None, stages: dict[str, Window | None]
+) -> tuple[dict[str, Any], list[Notice]]:
+    """The windows that can be acted on, and why others are left out.
+
+    Each stage has its own base, so in the cold a later one may seem to end before an earlier one.
+    """
+    kept, causes = {}, []
+    for stage, window in stages.items():
+        if before is None or window is None or window.date < before.date:
+            causes.append(Notice("too_little_heat"))
+            break
+        before = Window(*map(max, window, before))
+        if (before.latest - before.earliest).days <= WIDEST_DAYS:
+            kept[stage] = before
+        else:
+            causes.append(Notice("too_wide", days=WIDEST_DAYS))
+    return kept, list(dict.fromkeys(causes))
 
 
 class _Calendar:
     """Turns heat sums into dates, for one species at one place."""
 
-    def __init__(self, model: DegreeDayModel, weather: Temperatures, settings: Settings) -> None:
-        self.model, self.weather, self.settings = model, weather, settings
+    def __init__(self, model: DegreeDayModel, weather: Temperatures) -> None:
+        self.model, self.weather = model, weather
 
     def day(self, number: float) -> date:
         return self.weather.first + timedelta(math.floor(number + 0.5))
@@ -165,41 +193,20 @@ class _Calendar:
         late = max(flight.late, flight.middle + flight.later)
         return self._window((early, flight.middle, late), stages, _LONGEST_STAGES_DAYS)
 
-    def next_flight(self, flights: list[Flight]) -> Window | None:
-        """A few early moths are not yet the flight that the one before them foretold."""
-        last = flights[-1]
-        if len(flights) > 1 and flights[-2].moths * 2 >= last.moths:
-            foretold = self._flight_after(flights[-2])
-            if foretold and (foretold.latest if last.under_way else foretold.date) >= self.today:
-                return Window(*(max(day, self.today) for day in foretold))
-        return self._flight_after(last)
-
-    @property
-    def today(self) -> date:
-        return self.weather.today
-
-    def _flight_after(self, flight: Flight) -> Window | None:
-        if not (generation := self.model.generation):
-            return None
-        needed = generation.degree_days + self._pull(flight, generation)
-        starts = flight.middle - flight.sooner, flight.middle, flight.middle + flight.later
-        stage = generation.model_copy(update={"degree_days": needed})
-        return self._window(starts, [stage], _LONGEST_GENERATION_DAYS)
-
-    def _pull(self, flight: Flight, generation: Stage) -> float:
-        """Weather and chance shift a trap's first flight more than they shift its offspring."""
-        if not (usual := self.model.first_flight):
-            return 0
-        new_year = self.weather.number(self.day(flight.middle).replace(month=1, day=1))
-        cool, so_far, warm = (
-            float(self.weather.heat(self.model, usual, w)[new_year : int(flight.middle) + 1].sum())
-            for w in (-1, 0, 1)
-        )
-        is_first = abs(usual.degree_days - so_far) < generation.degree_days / 2
-        if is_first and warm - cool < _WELL_KNOWN_DEGREE_DAYS:
-            lag = self.settings.lag * generation.degree_days
-            return self.settings.pull * (usual.degree_days - so_far) + lag
-        return 0
+    def stages(self, flight: Flight) -> dict[str, Window | None]:
+        """Those that the model has, in the order of the insect's life."""
+        model = self.model
+        laying = [model.before_laying] if model.before_laying else []
+        hatching = [*laying, model.egg] if model.egg else laying
+        found = {"eggs": self.after(flight, laying), "larvae": self.after(flight, hatching)}
+        if model.young_larva:
+            found["third_instar"] = self.after(flight, [*hatching, model.young_larva])
+        if model.generation:
+            starts = flight.middle - flight.sooner, flight.middle, flight.middle + flight.later
+            found["next_flight"] = self._window(
+                starts, [model.generation], _LONGEST_GENERATION_DAYS
+            )
+        return found
 
     def _window(
         self, starts: tuple[float, float, float], stages: list[Stage], longest_days: int
@@ -210,7 +217,7 @@ class _Calendar:
         )
         if middle - starts[1] > longest_days:
             return None
-        margin = self.settings.spread * (middle - starts[1])
+        margin = _SPREAD * (middle - starts[1])
         # A cool autumn may never bring the heat, and the record may begin after the first moths.
         earliest = min(earliest, middle) if earliest < math.inf else middle - starts[1] + starts[0]
         latest = min(max(latest, middle), middle + starts[2] - starts[1] + longest_days / 3)
@@ -257,12 +264,10 @@ def _about_weather(weather: Temperatures, since: date) -> list[Notice]:
     return parts
 
 
-def _about_model(model: DegreeDayModel, found: Forecast) -> list[Notice]:
+def _about_model(model: DegreeDayModel) -> list[Notice]:
     parts = [Notice("from_model" if model.tested else "from_untested_model", name=model.latin_name)]
     if not model.before_laying:
         parts.append(Notice("no_time_before_laying"))
-    if not found.larvae or (model.generation and not found.next_flight):
-        parts.append(Notice("too_little_heat"))
     if model.migrates:
         parts.append(Notice("migrants_come_sooner" if model.generation else "migrant_flight"))
     return parts

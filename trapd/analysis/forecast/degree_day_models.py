@@ -23,8 +23,8 @@ class Stage(Section):
 
 
 class DegreeDayModel(Section):
-    """`young_larva` is from hatching to the third instar, `generation` from one flight's middle to
-    the next, and `first_flight` from 1 January to the middle of the year's first flight."""
+    """`young_larva` is from hatching to the third instar, and `generation` from one flight's middle
+    to the next. `first_flight` is not used, but a site's model file may have it."""
 
     latin_name: str = Field(min_length=1, max_length=100)
     default_for: str | None = None

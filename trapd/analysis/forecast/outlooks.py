@@ -4,10 +4,10 @@ import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date
-from statistics import fmean, median_low
+from statistics import fmean
 from typing import NamedTuple
 
-from trapd.analysis.forecast.dates import Forecast, Window, advice
+from trapd.analysis.forecast.dates import Forecast, Window
 from trapd.analysis.places import Place, east_and_north_km
 from trapd.notices import Notice
 from trapd.species import count_keys
@@ -22,32 +22,35 @@ _ONE_SIDED = 0.8
 
 
 class Outlook(NamedTuple):
-    """Each date is the median of these traps'. `region` is set if they lie to one side."""
+    """The dates are those of the middle trap. `region` is set if they lie to one side."""
 
     species: str
     traps: list[str]
     eggs: Window | None
     larvae: Window | None
     next_flight: Window | None
-    advice: Notice
+    advice: str
     region: Notice | None
+    tested: bool = False
 
 
 def across_traps(
     forecasts: Iterable[Forecast], day: date, places: Mapping[str, Place] | None = None
 ) -> list[Outlook]:
     """By species, and then by date. A trap with no date ahead is left out."""
-    waiting: dict[tuple[str, str], list[tuple[date, Forecast]]] = defaultdict(list)
+    waiting: dict[tuple[str, str, bool], list[tuple[date, Forecast]]] = defaultdict(list)
     for found in forecasts:
         for stage in _ALIKE_DAYS:
-            if (window := getattr(found, stage)) and window.latest >= day:
-                waiting[found.species, stage].append((window.date, found))
+            window = getattr(found, stage)
+            if window and window.latest >= day:
+                waiting[found.species, stage, found.tested].append((window.date, found))
                 break
     return [
         _outlook(group, day, places or {})
-        for species in count_keys(species for species, _ in waiting)
+        for species in count_keys(species for species, _, _ in waiting)
         for stage, days in _ALIKE_DAYS.items()
-        for group in _groups(waiting.get((species, stage), []), days)
+        for tested in (True, False)
+        for group in _groups(waiting.get((species, stage, tested), []), days)
     ]
 
 
@@ -60,18 +63,11 @@ def _groups(dated: list[tuple[date, Forecast]], days: int) -> Iterator[list[Fore
 
 
 def _outlook(group: list[Forecast], day: date, places: Mapping[str, Place]) -> Outlook:
-    eggs, larvae, third_instar, next_flight = (
-        _median([getattr(found, stage) for found in group])
-        for stage in ("eggs", "larvae", "third_instar", "next_flight")
-    )
+    """Medians of each stage apart could put one trap's next flight before another's larvae."""
+    middle = group[(len(group) - 1) // 2]._replace(day=day)
     traps = sorted(found.trap for found in group)
-    said = advice(day, eggs, larvae, third_instar, next_flight)
-    return Outlook(group[0].species, traps, eggs, larvae, next_flight, said, _region(traps, places))
-
-
-def _median(windows: Sequence[Window | None]) -> Window | None:
-    known = [window for window in windows if window]
-    return Window(*map(median_low, zip(*known, strict=True))) if known else None
+    windows, region = (middle.eggs, middle.larvae, middle.next_flight), _region(traps, places)
+    return Outlook(middle.species, traps, *windows, middle.advice, region, middle.tested)
 
 
 def _region(traps: Sequence[str], places: Mapping[str, Place]) -> Notice | None:

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from trapd.analysis.forecast.degree_day_models import DegreeDayModel, Stage
 from trapd.analysis.forecast.degree_days import Days, degree_days
+from trapd.analysis.places import Place
 
 Extremes = Mapping[date, tuple[float, float]]  # each day's lowest and highest, in °C
 DAYS_BACK, _DAYS_AHEAD = 150, 150
 EARLIER_YEARS = 30
+FURTHEST_KM = 100  # a station that is further away has other weather
 _EARLIER_YEAR_DAYS = 180  # a day that is older than this belongs to an earlier year
 _NEAR_DAYS = 15  # a mean is taken over so many days
 _FURTHEST_GUESS_DAYS = 75
@@ -24,11 +26,14 @@ _DOUBT_AHEAD_C, _DOUBT_MISSING_C = 1.0, 2.5
 class Temperatures:
     """Days are numbered from `first`. A day that cannot even be estimated is NaN.
 
-    `days` may reach past `today`, where a weather service has forecast them.
+    `days` may reach past `today`, where a weather service has forecast them. `place` is where
+    the latest were measured.
     """
 
-    def __init__(self, days: Extremes, today: date, source: str = "") -> None:
-        self.source, self.today = source, today
+    def __init__(
+        self, days: Extremes, today: date, source: str = "", place: Place | None = None
+    ) -> None:
+        self.source, self.today, self.place = source, today, place
         self.first = date((today - timedelta(DAYS_BACK)).year, 1, 1)
         numbers = np.arange(self.number(today) + _DAYS_AHEAD)
         given = np.array([day.toordinal() for day in days], int) - self.first.toordinal()

@@ -12,6 +12,7 @@ from trapd.cli.terminal import pairs_of, warn
 
 if TYPE_CHECKING:
     from trapd.office.sheets.meanings import Meaning
+    from trapd.office.sheets.weather import WeatherFile
 
 
 class DateOrder(str, Enum):
@@ -49,10 +50,14 @@ def meaning_of(column: Sequence[str] | None, **facts: object) -> "Meaning":
     )
 
 
-def weather_days(path: Path, given: "Meaning") -> dict[date, tuple[float, float]]:
+def weather_file(path: Path, given: "Meaning") -> "WeatherFile":
     from trapd.office.sheets.weather import read_weather
 
     read = read_weather(path, given)
     for text in read.held_back:
         warn(text)
-    return read.days
+    return read
+
+
+def weather_days(path: Path, given: "Meaning") -> dict[date, tuple[float, float]]:
+    return weather_file(path, given).days

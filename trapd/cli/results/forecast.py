@@ -14,7 +14,7 @@ from trapd.cli.office.sheet_options import (
     UnitOfFile,
     Year,
     meaning_of,
-    weather_days,
+    weather_file,
 )
 from trapd.cli.results.export import OneTrap, opened
 from trapd.cli.terminal import AsJson, parse_day, plain, print_json, warn
@@ -68,10 +68,9 @@ def forecast(
     refusals: list[TrapError] = []
     temperatures = _from_open_meteo(day, today, refusals) if open_meteo else None
     if weather:
-        days = weather_days(
-            weather, meaning_of(column, date_order=date_order, unit=unit, year=year)
-        )
-        temperatures = given_weather(days, day, weather.name)
+        given = meaning_of(column, date_order=date_order, unit=unit, year=year)
+        file = weather_file(weather, given)
+        temperatures = given_weather(file.days, day, weather.name, file.place)
     with opened(context, store, trap) as history:
         found, credit = [], None
         if history:
@@ -88,7 +87,7 @@ def forecast(
         _print(found, spoken)
     if credit := Notice("open_meteo_credit") if open_meteo else credit:
         warn(f"{in_language(credit, spoken)} {CREDIT_LINK}")
-    if not temperatures and any(one.basis == Notice("no_temperatures") for one in found):
+    if not temperatures and "no_temperatures" in [getattr(one.basis, "code", "") for one in found]:
         warn("weather: give --weather FILE or --open-meteo, or use `trapctl weather add`")
     if refusals:
         raise TrapError("; ".join(dict.fromkeys(map(str, refusals))))
@@ -111,7 +110,7 @@ def _from_open_meteo(day: date, today: date, refusals: list[TrapError]) -> "Weat
         if all(isinstance(error, PlaceError) for error in refusals):
             try:
                 days = OpenMeteo.from_environment().days(point, day, today)
-                return Temperatures(days, day, OPEN_METEO)
+                return Temperatures(days, day, OPEN_METEO, point)
             except TrapError as error:
                 refusals.append(error)
         return Temperatures({}, day)
@@ -123,7 +122,7 @@ def _as_json(one: "Forecast", language: str) -> dict[str, Any]:
     from trapd.analysis.forecast.dates import WINDOWS
 
     said: dict[str, Any] = {"trap": one.trap, "species": one.species}
-    said |= {"on": str(one.day), "model": one.model}
+    said |= {"on": str(one.day), "model": one.model, "tested": one.tested}
     for stage in WINDOWS:
         window = getattr(one, stage)
         said[stage] = window and {name: str(day) for name, day in window._asdict().items()}

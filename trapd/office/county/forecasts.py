@@ -8,14 +8,14 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
-from sqlalchemy import Connection, Text, delete, func, insert, null, select, type_coerce
+from sqlalchemy import Connection, Text, delete, func, insert, select, type_coerce
 from sqlalchemy.exc import DataError, DBAPIError
 
 from trapd.analysis.flights.rules import KINDS
 from trapd.analysis.forecast.dates import WINDOWS, Forecast, Window, forecast
 from trapd.analysis.forecast.degree_day_models import default_model
 from trapd.analysis.forecast.outlooks import Outlook
-from trapd.analysis.forecast.temperatures import DAYS_BACK, Temperatures
+from trapd.analysis.forecast.temperatures import DAYS_BACK, Extremes, Temperatures
 from trapd.analysis.places import Place
 from trapd.analysis.season.periods import Period, periods
 from trapd.notices import Notice, as_fields, from_fields
@@ -32,6 +32,7 @@ from trapd.storage.reader import TrapDatabase
 log = logging.getLogger(__name__)
 Weather = Callable[[Place | None], Temperatures]
 CREDIT_LINK = "https://open-meteo.com/"
+_FACTS = ("trap", "species", "day", "model", "tested")
 _DATES = [f"{stage}{end}" for stage in WINDOWS for end in ("", "_earliest", "_latest")]
 _STILL_NEWS = timedelta(days=14)
 
@@ -124,7 +125,7 @@ class Forecaster:
                     named or default_model(species, place[1] if place else None, zone) or ""
                 )
             blank = Forecast(season.trap, species, self.day, choice.name or None, "")
-            found.append(forecast(blank, season.history, choice.model, weather))
+            found.append(forecast(blank, season.history, choice.model, weather, place))
         return found
 
 
@@ -135,9 +136,9 @@ def forecasts(
     return Forecaster(store, day, weather).of_traps(trap)
 
 
-def given_weather(days: Mapping[date, tuple[float, float]], day: date, source: str) -> Weather:
+def given_weather(days: Extremes, day: date, source: str, place: Place | None = None) -> Weather:
     """The same temperatures for every trap."""
-    known = Temperatures({d: pair for d, pair in days.items() if d <= day}, day, source)
+    known = Temperatures({d: pair for d, pair in days.items() if d <= day}, day, source, place)
     return lambda _: known
 
 
@@ -160,7 +161,7 @@ def dates_for_alert(store: Database, alert: Alert) -> str | None:
         return None
     day = alert.at.astimezone(ZoneInfo(last.timezone)).date()
     found = [one for one in forecasts(store, day, alert.trap) if one.species == alert.species]
-    return found[0].when_to_scout if found else None
+    return found[0].for_alert(day) if found else None
 
 
 def save_forecasts(connection: Connection, traps: Sequence[str], found: Iterable[Forecast]) -> None:
@@ -172,7 +173,7 @@ def save_forecasts(connection: Connection, traps: Sequence[str], found: Iterable
 
 def stored_forecasts(store: Database, trap: str | None = None) -> list[Forecast]:
     """What `office serve` last worked out."""
-    query = select(*tables.forecasts.c[(*Forecast._fields[:5], *_DATES)])
+    query = select(*tables.forecasts.c[(*_FACTS, *_DATES, "basis")])
     query = query.where(tables.forecasts.c.trap == trap) if trap else query
     found = [_forecast(row, from_fields(row.basis)) for row in store.rows(query)]
     order = count_keys(one.species for one in found)
@@ -182,7 +183,7 @@ def stored_forecasts(store: Database, trap: str | None = None) -> list[Forecast]
 def stored_dates(store: Database, day: date) -> list[Forecast]:
     """Only those with a date ahead, and without their basis, which is slow to word."""
     table = tables.forecasts
-    query = select(*table.c[Forecast._fields[:4]], null(), *table.c[tuple(_DATES)])
+    query = select(*table.c[(*_FACTS, *_DATES)])
     query = query.where((table.c.larvae_latest >= day) | (table.c.next_flight_latest >= day))
     return [_forecast(row, "")._replace(day=day) for row in store.rows(query)]
 
@@ -200,8 +201,8 @@ def save_outlooks(connection: Connection, found: Sequence[Outlook]) -> None:
     connection.execute(delete(tables.outlooks))
     for position, one in enumerate(found):
         row = {"position": position, "species": one.species, "traps": one.traps}
-        row |= {"windows": [one.eggs, one.larvae, one.next_flight], "advice": vars(one.advice)}
-        row |= {"region": one.region and vars(one.region)}
+        row |= {"windows": [one.eggs, one.larvae, one.next_flight], "tested": one.tested}
+        row |= {"advice": as_fields(one.advice, "en"), "region": one.region and vars(one.region)}
         connection.execute(insert(tables.outlooks), row)
 
 
@@ -209,19 +210,22 @@ def stored_outlooks(store: Database) -> list[Outlook]:
     found = []
     for row in store.rows(select(tables.outlooks).order_by(tables.outlooks.c.position)):
         eggs, larvae, flight = (w and Window(*map(date.fromisoformat, w)) for w in row.windows)
-        advice, region = (
-            n and Notice(n["code"], **n["arguments"]) for n in (row.advice, row.region)
+        advice = from_fields({"text": "", **row.advice})
+        region = row.region and Notice(row.region["code"])
+        found.append(
+            Outlook(row.species, row.traps, eggs, larvae, flight, advice, region, bool(row.tested))
         )
-        found.append(Outlook(row.species, row.traps, eggs, larvae, flight, advice, region))
     return found
 
 
 def _row(one: Forecast) -> dict[str, Any]:
     dates = [day for stage in WINDOWS for day in getattr(one, stage) or (None, None, None)]
-    row = dict(zip((*Forecast._fields[:4], *_DATES), (*one[:4], *dates), strict=True))
+    row = {name: getattr(one, name) for name in _FACTS} | dict(zip(_DATES, dates, strict=True))
     return row | {"basis": as_fields(one.basis, "en")}
 
 
 def _forecast(row: Any, basis: str) -> Forecast:
-    windows = [Window(*row[n : n + 3]) if row[n] else None for n in range(5, len(row), 3)]
-    return Forecast(row[0], row[1], row[2], row[3], basis, *windows)
+    starts = range(len(_FACTS), len(_FACTS) + len(_DATES), 3)
+    windows: Any = [Window(*row[n : n + 3]) if row[n] else None for n in starts]
+    found = Forecast(row.trap, row.species, row.day, row.model, basis, *windows)
+    return found._replace(tested=bool(row.tested))

@@ -1,13 +1,13 @@
 """When to scout. Pages show the stored forecasts, and never work one out."""
 
-from datetime import date, timedelta
+from datetime import date
 from heapq import nlargest
 from itertools import groupby
 from typing import Any
 
 from flask import Blueprint, flash, g, redirect, render_template, request, url_for
 
-from trapd.analysis.forecast.dates import Forecast
+from trapd.analysis.forecast.dates import Forecast, whether_tested
 from trapd.analysis.forecast.degree_day_models import shipped_models
 from trapd.analysis.forecast.outlooks import Outlook
 from trapd.office.county import forecasts, trap_states
@@ -21,7 +21,7 @@ from trapd.ui.language import gettext as _
 
 pages = Blueprint("forecast", __name__, url_prefix="/forecast")
 _GROUPS_SHOWN = 3
-_BEFORE_THE_FLIGHT = timedelta(days=21)  # an older alert is about another flight
+pages.add_app_template_filter(whether_tested)
 
 
 @pages.app_template_global()
@@ -63,15 +63,10 @@ def trap_forecasts(trap: str) -> list[Forecast]:
 
 @pages.app_template_global()
 def dates_of_alert(alert: Alert) -> str:
-    day = alert.at.astimezone(zone()).date()
-    for one in trap_forecasts(alert.trap) if alert.state == "raised" else ():
-        if (
-            one.species == alert.species
-            and one.flight
-            and day >= one.flight.earliest - _BEFORE_THE_FLIGHT
-        ):
-            return one.when_to_scout or ""
-    return ""
+    own = [one for one in trap_forecasts(alert.trap) if one.species == alert.species]
+    if alert.state != "raised" or not own:
+        return ""
+    return own[0].for_alert(alert.at.astimezone(zone()).date()) or ""
 
 
 def chart_windows(trap: str, first: date, last: date) -> list[dict[str, Any]]:

@@ -147,6 +147,7 @@ forecasts = Table(
         for stage in ("flight", "eggs", "larvae", "third_instar", "next_flight")
         for end in ("", "_earliest", "_latest")
     ),
+    Column("tested", Boolean),
 )
 
 # The forecasts in groups of like dates, as pages show them. `advice` and `region` are notices.
@@ -159,6 +160,7 @@ outlooks = Table(
     required("windows", Json),
     required("advice", Json),
     required("region", Json),
+    Column("tested", Boolean),
 )
 
 # What the office has asked of each trap. `summary` and `reason` are notices.

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from sqlalchemy import Connection, delete, func, select
 
-from trapd.analysis.forecast.temperatures import EARLIER_YEARS, Extremes, Temperatures
+from trapd.analysis.forecast.temperatures import EARLIER_YEARS, FURTHEST_KM, Extremes, Temperatures
 from trapd.analysis.places import Place, distance_km
 from trapd.errors import UsageError
 from trapd.notices import Notice
@@ -18,10 +18,10 @@ from trapd.storage.inserts import upsert
 
 WHOLE_DAY = 0xFF  # `parts_seen` has a bit for each three hours
 OPEN_METEO = "Open-Meteo.com"
-_FURTHEST_KM = 100
 # A station with no place, and then Open-Meteo, come after the stations that are nearer than this.
 _NEAR_KM = 30
 _MOST_STATIONS = 3
+_RECENT = timedelta(30)
 _COLDEST_C, _HOTTEST_C = -70, 57
 
 
@@ -112,7 +112,7 @@ def stations_for(place: Place | None, stations: Sequence[Station]) -> list[Stati
 
     if place is None and len(stations) > 1:
         stations = [station for station in stations if station.place is None]
-    near = [station for station in stations if km(station) <= _FURTHEST_KM]
+    near = [station for station in stations if km(station) <= FURTHEST_KM]
     own = [station for station in near if station.kind != "open-meteo"]
     service = sorted((station for station in near if station not in own), key=km)[:1]
     chosen = sorted(own, key=km)[:_MOST_STATIONS] + service
@@ -128,16 +128,24 @@ class StoredWeather:
         self._days: dict[Station, Extremes] = {}
 
     def __call__(self, place: Place | None) -> Temperatures:
+        """With no station near, they are the nearest one's, which the forecast then names."""
         stations = tuple(stations_for(place, self.stations))
+        if place and self.stations and not stations:
+            stations = (min(self.stations, key=lambda one: distance_km(place, one.place or place)),)
         if stations not in self._found:
-            days: dict[date, tuple[float, float]] = {}
-            names = []
-            for station in stations:
-                if len(more := {**self.days_of(station), **days}) > len(days):
-                    names.append(OPEN_METEO if station.kind == "open-meteo" else station.name)
-                    days = more
-            self._found[stations] = Temperatures(days, self.day, ", ".join(names))
+            self._found[stations] = self._joined(stations)
         return self._found[stations]
+
+    def _joined(self, stations: Sequence[Station]) -> Temperatures:
+        days: dict[date, tuple[float, float]] = {}
+        used = []
+        for station in stations:
+            if self.days_of(station).keys() - days.keys():
+                used.append(station)
+                days = {**self.days_of(station), **days}
+        names = [OPEN_METEO if one.kind == "open-meteo" else one.name for one in used]
+        recent = [one for one in used if max(self.days_of(one)) > self.day - _RECENT] or used
+        return Temperatures(days, self.day, ", ".join(names), recent[0].place if recent else None)
 
     def days_of(self, station: Station) -> Extremes:
         if station not in self._days:
