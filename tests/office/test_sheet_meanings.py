@@ -263,6 +263,12 @@ def test_a_site_or_date_that_is_written_once_holds_for_the_rows_under_it(fleet):
     assert totals(fleet) == {"A": 19, "B": 44}
 
 
+def test_a_trap_s_name_does_not_run_on_into_another_site(fleet):
+    rows = ["Avon,North,2024-06-06,1", ",,2024-06-13,2", "Eden,,2024-06-06,4", ",,2024-06-13,8"]
+    report = add(fleet, "\n".join(["site,trap,date,ecb", *rows]))
+    assert (list(problems(report)), totals(fleet)) == ([4, 5], {"Avon-North": 3})
+
+
 def test_a_forgotten_name_is_not_filled_in(fleet):
     assert "no trap" in problems(add(fleet, weekly(1, 2) + ",2024-06-20,4\n"))[4]
 

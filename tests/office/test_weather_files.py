@@ -115,6 +115,11 @@ def test_two_files_of_one_name_at_two_places_are_two_stations(in_file):
     assert places == {"export": (43.12, -77.68), "export 42.75,-73.80": (42.75, -73.8)}
 
 
+def test_a_last_row_of_means_does_not_hide_the_station_s_place():
+    text = june("25,15,43,-77", header="date,tmax_c,tmin_c,lat,lon") + "\nMean,25,15,,"
+    assert read(text).place == (43, -77)
+
+
 def test_another_station_s_file_of_the_same_name_replaces_nothing_unasked():
     fleet = Fleet()
     add(fleet, june("25,15", "25,15", "25,15"))

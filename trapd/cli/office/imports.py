@@ -2,9 +2,8 @@
 
 import gc
 from collections import Counter
-from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -19,17 +18,6 @@ from trapd.species import display_name
 if TYPE_CHECKING:
     from trapd.office.sheets.preview import Report
     from trapd.office.store.database import Fleet
-
-
-class Blanks(str, Enum):
-    unchecked = "unchecked"
-    emptied = "emptied"
-
-
-class Repeats(str, Enum):
-    add = "add"
-    first = "first"
-    last = "last"
 
 
 def import_counts(
@@ -50,10 +38,12 @@ def import_counts(
         bool, typer.Option("--cumulative", help="Counts are running totals of the season.")
     ] = False,
     blanks: Annotated[
-        Blanks | None, typer.Option(help="Whether a trap with an empty cell was emptied.")
+        Literal["unchecked", "emptied"] | None,
+        typer.Option(help="Whether a trap with an empty cell was emptied."),
     ] = None,
     repeats: Annotated[
-        Repeats | None, typer.Option(help="For rows with the same trap, date and species.")
+        Literal["add", "first", "last"] | None,
+        typer.Option(help="For rows with the same trap, date and species."),
     ] = None,
     trap: Annotated[str | None, typer.Option(help="The trap of a file that names none.")] = None,
     site: Annotated[str | None, typer.Option(help="The site of a file that names none.")] = None,

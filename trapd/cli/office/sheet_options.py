@@ -2,9 +2,8 @@
 
 from collections.abc import Sequence
 from datetime import date
-from enum import Enum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
@@ -15,24 +14,13 @@ if TYPE_CHECKING:
     from trapd.office.sheets.weather import WeatherFile
 
 
-class DateOrder(str, Enum):
-    dmy = "dmy"
-    mdy = "mdy"
-    ymd = "ymd"
-
-
-class Unit(str, Enum):
-    c = "c"
-    f = "f"
-    tenths_c = "tenths-c"
-    tenths_f = "tenths-f"
-
-
 OrderOfDates = Annotated[
-    DateOrder | None, typer.Option(case_sensitive=False, help="For a date such as 01/02/2027.")
+    Literal["dmy", "mdy", "ymd"] | None,
+    typer.Option(case_sensitive=False, help="For a date such as 01/02/2027."),
 ]
 UnitOfFile = Annotated[
-    Unit | None, typer.Option(case_sensitive=False, help="Of a weather file's temperatures.")
+    Literal["c", "f", "tenths-c", "tenths-f"] | None,
+    typer.Option(case_sensitive=False, help="Of a weather file's temperatures."),
 ]
 Year = Annotated[int | None, typer.Option(min=1902, max=2199, help="For dates that have none.")]
 Columns = Annotated[
@@ -44,10 +32,8 @@ def meaning_of(column: Sequence[str] | None, **facts: object) -> "Meaning":
     from trapd.office.sheets.meanings import Meaning
 
     pairs = pairs_of(column, "--column takes ROLE=HEADER")
-    said = {name: fact.value if isinstance(fact, Enum) else fact for name, fact in facts.items()}
-    return Meaning.model_validate(
-        said | {"columns": {header: role.lower() for role, header in pairs}}
-    )
+    columns = {header: role.lower() for role, header in pairs}
+    return Meaning.model_validate(facts | {"columns": columns})
 
 
 def weather_file(path: Path, given: "Meaning") -> "WeatherFile":

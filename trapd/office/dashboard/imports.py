@@ -1,10 +1,10 @@
 """Upload hand counts, confirm what they mean, import them, and take an import back."""
 
 import re
+from contextlib import suppress
 from typing import Any
 
 from flask import Blueprint, Response, flash, redirect, render_template, request, url_for
-from werkzeug.datastructures import MultiDict
 
 from trapd.errors import UsageError
 from trapd.office.dashboard import uploads
@@ -51,22 +51,20 @@ def upload() -> Any:
 def proposal(token: str) -> Any:
     """Import stores only what the page has shown. After a change, it is shown again first."""
     (name, data), form = uploads.upload_of(token), request.form
-    given, accepted = uploads.meaning_in(form), _accepted(form)
+    given = uploads.meaning_in(form)
+    accepted = Accepted(set(form.getlist("accept")), corrections="correct" in form)
     shown = given.model_dump_json(exclude_defaults=True)
     report = question = None
-    try:
-        if "import" in form and form.get("shown") == shown:
-            done = add_import(fleet(), name, data, user_name(), now(), given, accepted)
-            return _imported(done)
-    except UsageError:
-        pass  # the preview gives the cause
+    if "import" in form and form.get("shown") == shown:
+        with suppress(UsageError):  # the preview gives the cause
+            return _imported(add_import(fleet(), name, data, user_name(), now(), given, accepted))
     with fleet().engine.connect() as connection:
         file = CountFile(connection, name, data, given)
         try:
             report = preview(connection, file, accepted, now())
         except UsageError as error:
             question = str(error)
-    tables = report.tables if report else file.tables
+    tables = file.tables
     return render_template(
         "import_preview.html",
         name=name,
@@ -100,10 +98,6 @@ def _imported(report: Report) -> Any:
             "note",
         )
     return redirect(url_for(".listing"), 303)
-
-
-def _accepted(form: MultiDict[str, str]) -> Accepted:
-    return Accepted(set(form.getlist("accept")), corrections="correct" in form)
 
 
 def _column_views(tables: list[Table]) -> list[uploads.ColumnView]:

@@ -55,7 +55,7 @@ def _question(token: str, given: Meaning, question: str) -> str:
         "site": _("Station"),
         **uploads.shared_role_names(),
     }
-    found = columns_of(sheet, given.over(Meaning()))
+    found = columns_of(sheet, given.over(None))
     meanings = {n: roles.get(role, role) for role, own in found.items() for n in own}
     return render_template(
         "weather_file.html",

@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import date
 from statistics import median_low
@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 from trapd.notices import Notice
 from trapd.office.sheets.checks import Cell, Line, Problem, TrapRows
-from trapd.office.sheets.doubts import BETWEEN_SEASONS, in_wrong_year
+from trapd.office.sheets.rounds import BETWEEN_SEASONS, in_wrong_year
 from trapd.office.sheets.series import Series, by_day, without_running_totals
-from trapd.office.sheets.stored import Past, Stored, covering
+from trapd.office.sheets.stored import Count, Past, covering
 
 ASSUMED, PARTIAL = "nights_assumed", "partial"
 
@@ -24,19 +24,6 @@ class Accepted(NamedTuple):
     doubts: bool = False
     corrections: bool = False
 
-    def has(self, problem: Problem) -> bool:
-        every = {"doubt": self.doubts, "correction": self.corrections}.get(problem.kind)
-        return every is not None and (every or problem.line.text in self.lines)
-
-
-class Count(NamedTuple):
-    """One species of a catch. Its `nights` are None where nothing tells them."""
-
-    day: int
-    nights: int | None
-    moths: int
-    flags: tuple[str, ...]
-
 
 class Catch(NamedTuple):
     """A reading to be stored. A correction has the `reading` of which it is a new `revision`."""
@@ -45,7 +32,7 @@ class Catch(NamedTuple):
     day: int
     nights: int | None
     counts: dict[str, int]
-    flags: set[str]
+    flags: tuple[str, ...]
     series: int
     reading: str | None = None
     revision: int = 1
@@ -69,25 +56,31 @@ class Plan:
 
     def hold(self, problem: Problem) -> bool:
         """False if the person has accepted it."""
-        held = not self.accepted.has(problem)
-        (self.problems if held else self.let_in).append(problem)
-        return held
+        accepted = self.accepted
+        all_of_kind = {"doubt": accepted.doubts, "correction": accepted.corrections}
+        if problem.kind in all_of_kind and (
+            all_of_kind[problem.kind] or problem.line.text in accepted.lines
+        ):
+            self.let_in.append(problem)
+            return False
+        self.problems.append(problem)
+        return True
 
 
-def add_catches(plan: Plan, traps: Mapping[str, TrapRows], pasts: Mapping[str, Past]) -> None:
-    series = {trap: _series_of(plan, rows, pasts[trap]) for trap, rows in traps.items()}
-    usual = _usual(one for own in series.values() for one in own.values())
-    for trap, own in series.items():
-        comparison = _Comparison(plan, trap, pasts[trap])
-        usual_here = _usual(own.values()) or usual
-        for species, one in own.items():
-            comparison.add(species, one, _usual([one]) or usual_here, traps[trap].undated)
-        comparison.finish(traps[trap])
-
-
-def _usual(series: Iterable[Series]) -> int | None:
-    gaps = [gap for one in series for gap in one.gaps]
-    return median_low(gaps) if gaps else None
+def add_catches(plan: Plan, traps: Mapping[str, TrapRows], past: Callable[[str], Past]) -> None:
+    """One trap at a time, to save memory. One with no round of its own takes that of the others."""
+    every_gap, waiting = [], []
+    for trap, rows in traps.items():
+        comparison = _Comparison(plan, trap, rows, past(trap))
+        gaps = [gap for series in comparison.series.values() for gap in series.gaps]
+        every_gap += gaps
+        if gaps:
+            comparison.finish(median_low(gaps))
+        else:
+            waiting.append(comparison)
+    usual = median_low(every_gap) if every_gap else None
+    for comparison in waiting:
+        comparison.finish(usual)
 
 
 def _series_of(plan: Plan, rows: TrapRows, past: Past) -> dict[str, Series]:
@@ -114,7 +107,7 @@ def _series_of(plan: Plan, rows: TrapRows, past: Past) -> dict[str, Series]:
 def _drop_blanks(cells: dict[str, dict[int, Cell]]) -> None:
     """An empty cell is no check if a person says so, or if that was another lure's day."""
     counted = {
-        species: {day for day, cell in own.items() if cell.moths is not None or cell.unread}
+        species: {day for day, cell in own.items() if not cell.is_empty}
         for species, own in cells.items()
     }
     for species, own in cells.items():
@@ -130,24 +123,39 @@ def _drop_blanks(cells: dict[str, dict[int, Cell]]) -> None:
 class _Comparison:
     """Of one trap."""
 
-    def __init__(self, plan: Plan, trap: str, past: Past) -> None:
-        self.plan, self.trap, self.past = plan, trap, past
+    def __init__(self, plan: Plan, trap: str, rows: TrapRows, past: Past) -> None:
+        self.plan, self.trap, self.rows, self.past = plan, trap, rows, past
+        self.series = _series_of(plan, rows, past)
         self.new: list[tuple[str, Count]] = []
         self.changed: dict[str, dict[str, Count]] = defaultdict(dict)  # by reading and species
         self.present: set[tuple[Line, int]] = set()
         self.other: set[tuple[Line, int]] = set()
 
-    def add(self, species: str, series: Series, usual: int | None, undated: bool) -> None:
+    def finish(self, usual: int | None) -> None:
+        """`usual` is the days between two checks, for a species whose own checks do not tell."""
+        for species, series in self.series.items():
+            self._compare(species, series, median_low(series.gaps) if series.gaps else usual)
+        self._revise()
+        groups = _grouped(self.new)
+        seasons = _series_by_day(sorted({day for day, _ in groups}), self.past)
+        for period in sorted(groups, key=lambda period: period[0]):
+            self.plan.catches.append(Catch(self.trap, *period, *groups[period], seasons[period[0]]))
+        self.plan.present += len(self.present - self.other)
+        empty, filled = set(), set()
+        for cells in self.rows.cells.values():
+            for cell in cells:
+                (empty if cell.is_empty else filled).add((cell.check.line, cell.check.day))
+        self.plan.empty += len(empty - filled)
+
+    def _compare(self, species: str, series: Series, usual: int | None) -> None:
         for day, cell in series.cells.items():
             if cell.moths is None:
                 continue
-            nights, assumed = series.nights(cell, usual, undated)
+            nights, assumed = series.nights(cell, usual, self.rows.undated)
             found = series.imported.get(day)
             if found and found.day == day and (assumed or not series.rests_on_the_file(cell)):
                 nights, assumed = found.nights, ASSUMED in found.flags
-            moths = (
-                _whole(cell.moths * (nights or 1)) if cell.measure == "rates" else int(cell.moths)
-            )
+            moths = _whole(cell.moths * (nights or 1) if cell.measure == "rates" else cell.moths)
             is_same = found and (found.day, found.moths) == (day, moths)
             if found and is_same and (found.nights == nights or not moths):
                 self.present.add((cell.check.line, day))
@@ -160,7 +168,7 @@ class _Comparison:
             else:
                 self._add_new(cell, species, series, count)
 
-    def _correct(self, line: Line, species: str, found: Stored, count: Count) -> None:
+    def _correct(self, line: Line, species: str, found: Count, count: Count) -> None:
         old, new = _in_words(found), _in_words(count)
         said = Notice("row_differs_from_import", species=species, old=old, new=new)
         if not self.plan.hold(Problem(line, said, "correction")):
@@ -168,7 +176,7 @@ class _Comparison:
 
     def _add_new(self, cell: Cell, species: str, series: Series, count: Count) -> None:
         line = cell.check.line
-        found = covering(series.stored, count.day, count.nights or 1) if series.stored else None
+        found = covering(series.stored, count.day, count.nights or 1)
         if found and not found.imported:
             end = date.fromordinal(found.day)
             said = Notice("row_counted_by_camera", species=species, day=end)
@@ -181,32 +189,19 @@ class _Comparison:
             said = Notice("row_within_import", species=species, old=_in_words(found))
             if self.plan.hold(Problem(line, said, "correction")):
                 return
-            later = self.changed[found.reading].get(species) or _as_count(found)
+            later = self.changed[found.reading].get(species) or found
             nights = min(later.nights or 1, later.day - count.day)
             self.changed[found.reading][species] = later._replace(nights=nights)
         self.new.append((species, count))
 
-    def finish(self, rows: TrapRows) -> None:
-        self._revise()
-        groups = _grouped(self.new)
-        series = _series_by_day(sorted({day for day, _ in groups}), self.past)
-        for (day, nights), (counts, flags) in sorted(groups.items(), key=lambda pair: pair[0][0]):
-            self.plan.catches.append(Catch(self.trap, day, nights, counts, flags, series[day]))
-        self.plan.present += len(self.present - self.other)
-        cells = [cell for own in rows.cells.values() for cell in own]
-        empty = {cell.check[:2] for cell in cells if cell.moths is None}
-        if empty:
-            filled = {cell.check[:2] for cell in cells if cell.moths is not None or cell.unread}
-            self.plan.empty += len(empty - filled)
-
     def _revise(self) -> None:
         """A species whose nights are no longer those of its reading gets a reading of its own."""
-        stored: dict[str, dict[str, Stored]] = defaultdict(dict)
-        for species, own in self.past.items() if self.changed else ():
+        stored: dict[str, dict[str, Count]] = defaultdict(dict)
+        for species, own in self.past.items():
             for one in own:
                 stored[one.reading][species] = one
         for reading, changes in self.changed.items():
-            counts = {key: _as_count(one) for key, one in stored[reading].items()} | changes
+            counts = stored[reading] | changes
             (period, (moths, flags)), *_ = _grouped(counts.items()).items()
             old = next(iter(stored[reading].values()))
             self.plan.corrected.append(
@@ -217,31 +212,24 @@ class _Comparison:
 
 def _grouped(
     counts: Iterable[tuple[str, Count]],
-) -> dict[tuple[int, int | None], tuple[dict[str, int], set[str]]]:
+) -> dict[tuple[int, int | None], tuple[dict[str, int], tuple[str, ...]]]:
     """The moths and the flags of each period."""
-    groups: dict[tuple[int, int | None], tuple[dict[str, int], set[str]]] = defaultdict(
-        lambda: ({}, set())
-    )
-    for species, (day, nights, moths, flags) in counts:
-        together = groups[day, nights]
-        together[0][species] = moths
-        together[1].update(flags)
-    return groups
+    moths: dict[tuple[int, int | None], dict[str, int]] = defaultdict(dict)
+    flags = defaultdict(set)
+    for species, count in counts:
+        moths[count.day, count.nights][species] = count.moths
+        flags[count.day, count.nights].update(count.flags)
+    return {when: (moths[when], tuple(flags[when] & {ASSUMED, PARTIAL})) for when in moths}
 
 
-def _as_count(one: Stored) -> Count:
-    flags = tuple(flag for flag in one.flags if flag in (ASSUMED, PARTIAL))
-    return Count(one.day, one.nights, one.moths, flags)
-
-
-def _in_words(one: Count | Stored) -> Notice:
+def _in_words(one: Count) -> Notice:
     day = date.fromordinal(one.day)
     return Notice("hand_count", count=one.moths, nights=one.nights or "?", day=day)
 
 
 def _whole(moths: float) -> int:
     """Any catch at all is at least one moth."""
-    return max(int(moths + 0.5), int(moths > 0))
+    return 1 if 0 < moths < 1 else int(moths + 0.5)
 
 
 def _series_by_day(days: list[int], past: Past) -> dict[int, int]:

@@ -13,7 +13,7 @@ from trapd.errors import UsageError
 from trapd.notices import Notice
 from trapd.office.sheets.cells import is_blank, number_reader, tidy_name
 from trapd.office.sheets.columns import Table, species_for
-from trapd.office.sheets.dates import Days, date_texts, lacks_year, read_days, time_in, years_of
+from trapd.office.sheets.dates import Days, dated_rows, lacks_year, read_days, time_in
 from trapd.office.sheets.files import header_key
 from trapd.office.sheets.meanings import Meaning
 from trapd.office.sheets.places import place_in
@@ -78,6 +78,10 @@ class Cell:
     unread: bool = False
     partial: bool = False
 
+    @property
+    def is_empty(self) -> bool:
+        return self.moths is None and not self.unread
+
 
 @dataclass
 class TrapRows:
@@ -89,12 +93,16 @@ class TrapRows:
     placed: Check | None = None
     undated: bool = False
 
+    def put(self, place: Place | None, check: Check | None) -> None:
+        """The latest check's place stands."""
+        if place and check and (self.placed is None or check.day >= self.placed.day):
+            self.place, self.placed = place, check
+
     def take(self, other: "TrapRows") -> None:
         """Two spellings may name one trap."""
         for species, cells in other.cells.items():
             self.cells[species] += cells
-        if other.placed and (self.placed is None or other.placed.day >= self.placed.day):
-            self.place, self.placed = other.place, other.placed
+        self.put(other.place, other.placed)
         self.undated |= other.undated
 
 
@@ -132,10 +140,9 @@ class RowReader:
         sheet, name_of = self.sheet, cache(self._name_of)
         name_columns, parts = self.table.name_columns, self.roles.get("part", [])
         place_columns = self.roles.get("latitude", []) + self.roles.get("longitude", [])
-        places: dict[Name, dict[tuple[str, ...], tuple[Check, list[str]]]] = defaultdict(dict)
-        dates = date_texts(sheet, self.roles)
-        years = years_of(sheet, self.roles, self.meaning.year)
-        for (number, cells), dated, year in zip(sheet.rows, dates, years, strict=True):
+        places: dict[tuple[str, ...], Place | None] = {}
+        placed: dict[Name, TrapRows] = {}
+        for (number, cells), dated, year in dated_rows(sheet, self.roles, self.meaning.year):
             line, own = Line(sheet.name if sheet.page else "", number), None
             try:
                 name = name_of(*[cells[n] for n in name_columns])
@@ -160,14 +167,14 @@ class RowReader:
             for n in parts:
                 part += "" if is_total(cells[n]) else cells[n].casefold()
             self._add_cells(own, check, cells, part, readable, contents.problems)
-            if place_columns and readable:
-                places[name][tuple([cells[n] for n in place_columns])] = check, cells
-        for name, seen in places.items():
-            for check, cells in sorted(seen.values(), key=lambda one: (one[0].day, one[0].line)):
-                own, place = contents.names[name], place_in(sheet.header, cells, self.roles)
-                if place and (own.placed is None or check.day >= own.placed.day):
-                    own.place, own.placed = place, check
-            if not contents.names[name].place and not all(map(is_blank, sum(seen, ()))):
+            where = tuple([cells[n] for n in place_columns])
+            if where not in places:
+                places[where] = place_in(sheet.header, cells, self.roles)
+            if readable and (places[where] or not all(map(is_blank, where))):
+                own.put(places[where], check)
+                placed[name] = own
+        for name, own in placed.items():
+            if not own.place:
                 contents.notes.append(Notice("import_place_unread", trap=" ".join(name)))
         contents.taxa |= {one.key: one.taxon for _, one, _, _ in self.columns if one and one.taxon}
         if "rates" in self.measures:

@@ -103,18 +103,23 @@ def with_dates_down(sheet: Sheet) -> Sheet:
     return replace(sheet, header=[*(header[n] for n in others), "date", "count"], rows=rows)
 
 
-def fill_down(sheet: Sheet, columns: list[int]) -> None:
-    """Some people write a name or a date only on the first of its rows."""
-    for n in columns:
-        written = list({row.line: row.cells[n] for row in sheet.rows}.values())
+def _fill_down(table: Table) -> None:
+    """Some people write a name or a date only on the first of its rows.
+
+    A trap's name does not run on into another site's rows.
+    """
+    rows, names = table.sheet.rows, table.name_columns
+    for n in sorted(n for role in _WRITTEN_ONCE for n in table.roles.get(role, ())):
+        written = list({row.line: row.cells[n] for row in rows}.values())
         if written.count("") * 3 < len(written):
             continue
         if any(one and one == other for one, other in pairwise(written)):
             continue
-        above = ""
-        for row in sheet.rows:
-            row.cells[n] = row.cells[n] or above
-            above = "" if words.is_total(row.cells[n]) else row.cells[n]
+        wider = [other for other in names if other < n and n in names]
+        for (_, above), (_, cells) in pairwise(rows):
+            goes_on = all(above[other] == cells[other] for other in wider)
+            if goes_on and not cells[n] and not words.is_total(above[n]):
+                cells[n] = above[n]
 
 
 def proposed(sheet: Sheet, meaning: Meaning, known: Collection[str]) -> Table:
@@ -181,7 +186,7 @@ def checked(table: Table) -> Table:
     sheet = table.sheet
     if len(table.values) * len(sheet.rows) > MOST_COUNTS:
         raise UsageError(Notice("import_too_many_counts", file=sheet.name, most=MOST_COUNTS))
-    fill_down(sheet, [n for role in _WRITTEN_ONCE for n in table.roles.get(role, ())])
+    _fill_down(table)
     _check_species(table)
     for role, is_something_else in (("trap", _numbers_the_rows), ("start", _is_a_time_stamp)):
         for column in table.roles.get(role, [])[:1]:
@@ -215,22 +220,18 @@ def _check_species(table: Table) -> None:
 def _numbers_the_rows(table: Table, column: int) -> bool:
     """编号 may number the traps or the rows. A trap comes again, and a row does not."""
     sheet, sites = table.sheet, table.roles.get("site", [])
-    if header_key(sheet.header[column]) != "编号":
+    header = sheet.header[column]
+    if header_key(header) != "编号":
         return False
     dated = zip(sheet.rows, date_texts(sheet, table.roles), strict=True)
     rows = [(row.cells, day) for row, day in dated if is_date(day)]
     names = {tuple(cells[n] for n in (*sites, column)) for cells, _ in rows}
     if len(names) < len(rows) or not all(cells[column].isdecimal() for cells, _ in rows):
         return False
-    others = [
-        *sites,
-        *(n for role in ("type", "species", "part") for n in table.roles.get(role, ())),
-    ]
+    others = [n for role in ("site", "type", "species", "part") for n in table.roles.get(role, ())]
     if sites and len({(day, *(cells[n] for n in others)) for cells, day in rows}) == len(rows):
         return True
-    raise UsageError(
-        Notice("import_numbers_in_doubt", file=sheet.name, header=sheet.header[column])
-    )
+    raise UsageError(Notice("import_numbers_in_doubt", file=sheet.name, header=header))
 
 
 def _is_a_time_stamp(table: Table, column: int) -> bool:

@@ -1,7 +1,7 @@
 """Days and periods as people type them."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, timedelta
 from functools import lru_cache
 from typing import Literal, NamedTuple
@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from trapd.errors import UsageError
 from trapd.notices import Notice
 from trapd.office.sheets.cells import spelled
-from trapd.office.sheets.files import YEAR, Sheet
+from trapd.office.sheets.files import YEAR, Row, Sheet
 
 DateOrder = Literal["dmy", "mdy", "ymd"]
 _MONTHS = "january february march april may june july august september october november december"
@@ -55,15 +55,16 @@ def date_texts(sheet: Sheet, roles: Mapping[str, list[int]]) -> list[str]:
     ]
 
 
-def years_of(sheet: Sheet, roles: Mapping[str, list[int]], year: int | None) -> list[int | None]:
-    """Each row's year, for a date that has none."""
-    if "year" not in roles:
-        return [year] * len(sheet.rows)
-    texts = sheet.column(roles["year"][0])
-    years = {text: year_in(text) or year for text in set(texts)}
-    return [years[text] for text in texts]
+def dated_rows(
+    sheet: Sheet, roles: Mapping[str, list[int]], year: int | None
+) -> Iterator[tuple[Row, str, int | None]]:
+    """Each row with its date, and the year to take if that has none."""
+    for row, text in zip(sheet.rows, date_texts(sheet, roles), strict=True):
+        own = year_in(row.cells[roles["year"][0]]) if "year" in roles else None
+        yield row, text, own or year
 
 
+@lru_cache(1000)
 def year_in(text: str) -> int | None:
     """None if it names several."""
     found = set(YEAR.findall(spelled(text)))
@@ -160,7 +161,7 @@ def _halves(bare: str) -> list[str]:
 def _period(first: _Written, last: _Written, year: int | None) -> Days | None:
     """What one end leaves out, the other has. It may run over New Year."""
     first_month, last_month = first.month or last.month, last.month or first.month
-    turns = int((first_month, last_month) == (12, 1))
+    turns = 1 if (first_month, last_month) == (12, 1) else 0
     year = last.year or (first.year + turns if first.year else year)
     start = _date(first.year or (year and year - turns), first_month, first.day)
     end = _date(year, last_month, last.day)

@@ -11,7 +11,7 @@ from trapd.errors import UsageError
 from trapd.notices import Notice
 from trapd.office.sheets.catches import Accepted, Catch
 from trapd.office.sheets.meanings import Meaning
-from trapd.office.sheets.preview import CountFile, Report, compared
+from trapd.office.sheets.preview import CountFile, Report, preview
 from trapd.office.sheets.stored import imported_places
 from trapd.office.store.audit import record_change
 from trapd.office.store.database import Fleet
@@ -30,7 +30,7 @@ from trapd.records import IMPORTED
 from trapd.storage.inserts import insert_many, upsert
 from trapd.storage.tables import alerts, counts, readings
 
-_AT_ONCE = 20_000
+_AT_ONCE = 5000
 
 
 def add_import(
@@ -46,18 +46,19 @@ def add_import(
     simulated = bool(fleet.holds_simulated())
     with fleet.engine.connect() as connection:
         file = CountFile(connection, name, data, given or Meaning())
-    tables, contents = file.read(now)
+    file.read(now)  # which is slow, and needs no lock
     with fleet.writing() as connection:
         if connection.dialect.name == "postgresql":  # or a file sent twice at once goes in twice
             connection.exec_driver_sql(f"LOCK TABLE {imports.name} IN EXCLUSIVE MODE")
-        report = compared(connection, file, tables, contents, accepted or Accepted(), now)
+        report = preview(connection, file, accepted or Accepted(), now)
         if report.changes_the_store:
             report.number = _save_import(connection, report, name, who, now, simulated)
             detail = f"#{report.number} {name}"
             record_change(connection, who, "Imported counts", now, detail=detail)
-        for table in tables if report.number or report.plan.present else ():
-            meaning = table.meaning.but(same_traps=table.meaning.same_traps | report.matches.same)
-            file.memory.keep(connection, table.sheet, meaning, report.number)
+        if report.number or report.plan.present:
+            for table in file.tables:
+                meaning = Meaning(same_traps=report.matches.same).over(table.meaning)
+                file.memory.keep(connection, table.sheet, meaning, report.number)
     return report
 
 

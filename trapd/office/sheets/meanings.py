@@ -1,7 +1,7 @@
 """What a sheet means: what a person has said of it, and what the office remembers."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal
 
 from pydantic import BaseModel, Field
@@ -9,7 +9,7 @@ from sqlalchemy import Connection, insert, select
 
 from trapd.errors import UsageError
 from trapd.notices import Notice
-from trapd.office.sheets.dates import DateOrder, DateOrderError, lacks_year, order_shown, year_in
+from trapd.office.sheets import dates
 from trapd.office.sheets.files import Sheet, header_key
 from trapd.office.sheets.words import Measure
 from trapd.office.store.tables import sheet_meanings
@@ -30,7 +30,7 @@ class Meaning(BaseModel, frozen=True):
     columns: dict[str, str] = {}
     species: dict[str, str] = {}
     same_traps: dict[str, str] = {}
-    date_order: DateOrder | None = None
+    date_order: dates.DateOrder | None = None
     counts: Measure | None = None
     blanks: Blanks | None = None
     repeats: Repeats | None = None
@@ -42,8 +42,9 @@ class Meaning(BaseModel, frozen=True):
     def but(self, **changes: object) -> "Meaning":
         return self.model_copy(update=changes)
 
-    def over(self, earlier: "Meaning") -> "Meaning":
+    def over(self, earlier: "Meaning | None") -> "Meaning":
         """A role that is given anew is taken from the column that had it."""
+        earlier = earlier or Meaning()
         columns, species = _by_key(self.columns), _by_key(self.species)
         roles = set(columns.values()) - {""}
         kept = {h: r for h, r in earlier.columns.items() if r not in roles and h not in species}
@@ -52,9 +53,6 @@ class Meaning(BaseModel, frozen=True):
             species={h: key for h, key in earlier.species.items() if h not in columns} | species,
             same_traps=earlier.same_traps | self.same_traps,
         )
-
-    def names(self, header: str) -> bool:
-        return header_key(header) in map(header_key, [*self.columns, *self.species])
 
 
 class Memory:
@@ -70,8 +68,9 @@ class Memory:
 
     def knows(self, given: Meaning, usual: Callable[[str], object]) -> Callable[[str], bool]:
         """Tells a header from other cells."""
-        said = {h for one in self._by_headers.values() for h in (*one.columns, *one.species)}
-        return lambda cell: bool(usual(cell) or given.names(cell) or header_key(cell) in said)
+        meanings = [given, *self._by_headers.values()]
+        said = {header_key(header) for one in meanings for header in (*one.columns, *one.species)}
+        return lambda cell: bool(usual(cell)) or header_key(cell) in said
 
     def has_seen(self, sheet: Sheet) -> bool:
         """Whether this very table has been imported, perhaps with fewer rows."""
@@ -109,16 +108,29 @@ def check_columns(sheets: Sequence[Sheet], given: Meaning, roles: Sequence[str])
             )
 
 
-def settled_order(
-    sheet: Sheet, texts: Iterable[str], given: Meaning, memory: Memory
-) -> DateOrder | None:
-    """`texts` are the dates of the whole file. A remembered order holds unless they deny it."""
-    remembered = (memory.recall(sheet) or Meaning()).date_order
-    if given.date_order or (remembered and memory.has_seen(sheet)):
-        return given.date_order or remembered
+def settled_dates(
+    sheet: Sheet,
+    roles: Mapping[str, list[int]],
+    given: Meaning,
+    memory: Memory,
+    every_date: Iterable[str] = (),
+) -> Meaning:
+    """The sheet's meaning, with its order of dates and its year. `every_date` is the file's."""
+    meaning, texts = given.over(memory.recall(sheet)), dates.date_texts(sheet, roles)
+    order = meaning.date_order
+    if not (given.date_order or (order and memory.has_seen(sheet))):
+        order = _order(sheet, every_date or texts, order)
+    year = None if "year" in roles else _year(sheet, texts, meaning.year)
+    return meaning.but(date_order=order, year=year)
+
+
+def _order(
+    sheet: Sheet, texts: Iterable[str], remembered: dates.DateOrder | None
+) -> dates.DateOrder | None:
+    """A remembered order holds unless the dates deny it."""
     try:
-        shown = order_shown(sheet.file, texts)
-    except DateOrderError:
+        shown = dates.order_shown(sheet.file, texts)
+    except dates.DateOrderError:
         if remembered:
             return remembered
         raise
@@ -127,12 +139,12 @@ def settled_order(
     return shown or remembered
 
 
-def settled_year(sheet: Sheet, texts: Iterable[str], said: Meaning) -> int | None:
+def _year(sheet: Sheet, texts: Iterable[str], said: int | None) -> int | None:
     """For dates that have none. Each of several worksheets keeps its title's year."""
     distinct = [text for text in dict.fromkeys(texts) if text]
-    yearless = [text for text in distinct if lacks_year(text)]
-    titled = year_in(sheet.title)
-    year = titled if titled and sheet.page else said.year or titled
+    yearless = [text for text in distinct if dates.lacks_year(text)]
+    titled = dates.year_in(sheet.title)
+    year = titled if titled and sheet.page else said or titled
     if not year and len(yearless) * 2 > len(distinct):
         raise UsageError(Notice("import_needs_year", file=sheet.name, value=yearless[0]))
     return year if yearless else None
@@ -144,7 +156,6 @@ def _by_key(said: dict[str, str]) -> dict[str, str]:
 
 def _keys(sheet: Sheet) -> tuple[str, str]:
     headers = " ".join(sorted(set(map(header_key, sheet.header))))
-    first = "\n".join(
-        [sheet.page, str(year_in(sheet.title)), *map(header_key, sheet.rows[0].cells)]
-    )
+    year = str(dates.year_in(sheet.title))
+    first = "\n".join([sheet.page, year, *map(header_key, sheet.rows[0].cells)])
     return headers, hashlib.sha256(first.encode()).hexdigest()[:16]

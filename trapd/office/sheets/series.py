@@ -8,17 +8,13 @@ from itertools import pairwise
 
 from trapd.notices import Notice
 from trapd.office.sheets.checks import Cell, Problem
-from trapd.office.sheets.doubts import (
-    BETWEEN_SEASONS,
-    LONGEST_ROUND,
-    SPIKE_MOTHS,
-    gaps_in,
-    is_spike,
-)
-from trapd.office.sheets.stored import Stored
+from trapd.office.sheets.rounds import BETWEEN_SEASONS, LONGEST_ROUND, gaps_in
+from trapd.office.sheets.stored import Count
 
 _MISSED_ROUNDS = 3
 _MOVED_DAYS = 6
+# Two zeros too many give a hundred times the count. Flights rise fast, but seldom this fast.
+_SPIKE_MOTHS, _SPIKE_TIMES = 500, 20
 Hold = Callable[[Problem], bool]  # lists a problem and returns True, unless its line is accepted
 
 
@@ -56,7 +52,7 @@ def _repeated(first: Cell, again: Cell, hold: Hold) -> Cell:
     return first
 
 
-def without_running_totals(cells: dict[int, Cell], stored: list[Stored], hold: Hold) -> None:
+def without_running_totals(cells: dict[int, Cell], stored: list[Count], hold: Hold) -> None:
     """Each becomes what it adds to the one before, or to the season's stored counts."""
     before: float | None = None
     last = 0
@@ -87,7 +83,7 @@ def without_running_totals(cells: dict[int, Cell], stored: list[Stored], hold: H
 class Series:
     """`days` are those on which the trap was emptied, by the file or by an earlier import."""
 
-    def __init__(self, cells: dict[int, Cell], stored: list[Stored]) -> None:
+    def __init__(self, cells: dict[int, Cell], stored: list[Count]) -> None:
         self.cells, self.stored = cells, stored
         self.imported = {one.day: one for one in stored if one.imported}
         self._follow_moved_dates()
@@ -103,10 +99,8 @@ class Series:
         dropped = [day for day in self.imported if day > first and day not in self.cells]
         for day in sorted(self.cells.keys() - self.imported.keys()):
             for old in dropped:
-                if (
-                    abs(old - day) <= _MOVED_DAYS
-                    and self.imported[old].moths == self.cells[day].moths
-                ):
+                is_same_count = self.imported[old].moths == self.cells[day].moths
+                if is_same_count and abs(old - day) <= _MOVED_DAYS:
                     self.imported[day] = self.imported.pop(old)
                     dropped.remove(old)
                     break
@@ -115,15 +109,11 @@ class Series:
         """And whether they are only assumed. An `undated` count may hide in any long gap."""
         check = cell.check
         since = check.day - self._before.get(check.day, 0)
-        if check.start is not None:
-            span = check.day - check.start
-            if check.nights and check.nights <= span + 1:
-                return min(check.nights, since), False
-            return min(max(1, span + self._counts_both_days(cell)), since), False
-        if check.nights:
+        span = None if check.start is None else check.day - check.start
+        if check.nights and (span is None or check.nights <= span + 1):
             return min(check.nights, since), False
-        if since == usual:
-            return since, False
+        if span is not None:
+            return min(max(1, span + self._counts_both_days(cell)), since), False
         longest = 1.5 * (usual or 0) if undated else max(7, _MISSED_ROUNDS * (usual or 0))
         if since <= min(longest, LONGEST_ROUND):
             return since, False
@@ -152,13 +142,13 @@ class Series:
         if moths and self._is_empty(blank) and self._depends_on_blanks(cell):
             said = Notice("row_follows_blank", species=species, day=date.fromordinal(blank))
             return Problem(check.line, said, "question")
-        if moths >= SPIKE_MOTHS and is_spike(cell.moths or 0, self._around(cell)):
+        if moths >= _SPIKE_MOTHS and self._is_spike(cell):
             return Problem(check.line, Notice("row_spike", species=species, count=moths), "doubt")
         return None
 
     def _is_empty(self, day: int) -> bool:
         cell = self.cells.get(day)
-        return bool(cell and cell.moths is None and not cell.unread and day not in self.imported)
+        return bool(cell and cell.is_empty and day not in self.imported)
 
     def _depends_on_blanks(self, cell: Cell) -> bool:
         """If the trap was not emptied, the catch runs from the last count before the blanks."""
@@ -170,17 +160,17 @@ class Series:
             day = self._before.get(day, 0)
         return check.day - day <= LONGEST_ROUND
 
-    def _around(self, cell: Cell) -> list[float]:
-        """The two counts on each side of it, in its own measure."""
-        at, found = bisect_left(self.days, cell.check.day), []
+    def _is_spike(self, cell: Cell) -> bool:
+        """Against the two counts on each side of it, in its own measure."""
+        at, around = bisect_left(self.days, cell.check.day), []
         for day in self.days[max(0, at - 2) : at] + self.days[at + 1 : at + 3]:
             other, stored = self.cells.get(day), self.imported.get(day)
             if abs(day - cell.check.day) > LONGEST_ROUND:
                 continue
             if other and other.moths is not None:
-                found.append(other.moths)
+                around.append(other.moths)
             elif stored:
-                found.append(
-                    stored.moths / ((stored.nights or 1) if cell.measure == "rates" else 1)
-                )
-        return found if len(found) > 1 else []
+                nights = stored.nights if cell.measure == "rates" else 1
+                around.append(stored.moths / (nights or 1))
+        moths = cell.moths or 0
+        return len(around) > 1 and moths >= _SPIKE_MOTHS and moths > _SPIKE_TIMES * max(around)

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left
 from collections import defaultdict
-from typing import Any, NamedTuple
+from collections.abc import Collection
+from typing import NamedTuple
 
 from sqlalchemy import Connection, func, select
 
@@ -15,7 +16,7 @@ _RECENT_READINGS = 20_000
 _COUNTS = (
     NEWEST_READINGS.with_only_columns(
         *counts.c["species", "count"],
-        *readings.c["date", "nights", "series", "id", "revision", "flags"],
+        *readings.c["date", "nights", "flags", "series", "id", "revision"],
     )
     .join_from(readings, counts)
     .where(counts.c["count"].is_not(None))
@@ -23,16 +24,19 @@ _COUNTS = (
 )
 
 
-class Stored(NamedTuple):
-    """One species of a stored reading."""
+class Count(NamedTuple):
+    """One species of a catch. Its `nights` are None where nothing tells them.
+
+    Only a stored one has the fields from `series` on.
+    """
 
     day: int
     nights: int | None
     moths: int
-    series: int
-    reading: str
-    revision: int
-    flags: list[str]
+    flags: Collection[str]
+    series: int = 0
+    reading: str = ""
+    revision: int = 0
 
     @property
     def imported(self) -> bool:
@@ -40,18 +44,18 @@ class Stored(NamedTuple):
 
 
 # By species, each in the order of its days.
-Past = dict[str, list[Stored]]
+Past = dict[str, list[Count]]
 
 
 def past_of(connection: Connection, trap: str) -> Past:
     past: Past = defaultdict(list)
-    query: Any = _COUNTS.where(readings.c.trap == trap)
-    for species, moths, day, nights, *rest in connection.execute(query).all():
-        past[species].append(Stored(day.toordinal(), nights, moths, *rest))
+    rows = connection.execute(_COUNTS.where(readings.c.trap == trap)).all()
+    for species, moths, day, nights, *rest in rows:
+        past[species].append(Count(day.toordinal(), nights, moths, *rest))
     return dict(past)
 
 
-def covering(stored: list[Stored], day: int, nights: int) -> Stored | None:
+def covering(stored: list[Count], day: int, nights: int) -> Count | None:
     """The stored count that shares a night with these."""
     at = bisect_left(stored, (day,))
     if at < len(stored) and stored[at].day - (stored[at].nights or 1) < day:

@@ -27,7 +27,7 @@ class Matches:
     asked: dict[Name, list[KnownTrap]] = field(default_factory=dict)
 
     def check_answers(self, given: Mapping[str, str]) -> None:
-        stored = _Stored({**self.known, **{trap.id: trap for trap in self.traps.values()}})
+        stored = _KnownNames({**self.known, **{trap.id: trap for trap in self.traps.values()}})
         for answer in given.values():
             if answer and not stored.find(answer):
                 raise UsageError(Notice("import_trap_unknown", trap=answer))
@@ -47,7 +47,7 @@ def match_names(
     past: Callable[[str], Past],
 ) -> Matches:
     """`said` has a person's word: a trap for a name, or nothing for a new trap."""
-    stored, matches = _Stored(known), Matches(known)
+    stored, matches = _KnownNames(known), Matches(known)
     by_key = {_key(name): answer for name, answer in said.items()}
     answers = {name: by_key.get(_key(" ".join(name))) for name in names}
     for name, answer in answers.items():
@@ -79,16 +79,16 @@ def match_names(
 
 
 def _proven(
-    names: Mapping[Name, TrapRows], stored: "_Stored", past: Callable[[str], Past]
+    names: Mapping[Name, TrapRows], stored: "_KnownNames", past: Callable[[str], Past]
 ) -> list[tuple[Name, KnownTrap]]:
     """Names with a stored trap of a shorter name that is surely theirs. The surest come first."""
     claims = [(name, trap) for name in names for trap in stored.with_shorter_name(name)]
     claimed = Counter(trap.id for _, trap in claims)
-    proof = {}
+    proof: Counter[tuple[Name, KnownTrap]] = Counter()
     for name, trap in claims:
         is_camera_id = not (trap.hand_counted or trap.id.isdecimal()) and claimed[trap.id] == 1
-        proof[name, trap] = _agreement(names[name], trap, past) or int(is_camera_id)
-    return sorted(filter(proof.__getitem__, claims), key=proof.__getitem__, reverse=True)
+        proof[name, trap] = _agreement(names[name], trap, past) or (1 if is_camera_id else 0)
+    return [claim for claim, agreeing in proof.most_common() if agreeing]
 
 
 def _shorter(name: Name) -> list[Name]:
@@ -123,7 +123,7 @@ def _key(name: str) -> str:
     return re.sub(r"(?<![\d.])0+(?=\d)", "", tidy_name(name).casefold().rstrip(".。"))
 
 
-class _Stored:
+class _KnownNames:
     def __init__(self, known: Mapping[str, KnownTrap]) -> None:
         self._exact = {tidy_name(trap.title): trap for trap in known.values()} | dict(known)
         self._by_key = {_key(name): trap for name, trap in self._exact.items()}

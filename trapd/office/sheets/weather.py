@@ -11,16 +11,9 @@ from trapd.analysis.places import Place
 from trapd.errors import UsageError
 from trapd.notices import Notice
 from trapd.office.sheets.cells import is_blank, number_reader, spelled
-from trapd.office.sheets.dates import date_texts, read_days, years_of
+from trapd.office.sheets.dates import dated_rows, read_days
 from trapd.office.sheets.files import Sheet, bytes_of, header_key, read_sheets
-from trapd.office.sheets.meanings import (
-    Meaning,
-    Memory,
-    Unit,
-    check_columns,
-    settled_order,
-    settled_year,
-)
+from trapd.office.sheets.meanings import Meaning, Memory, Unit, check_columns, settled_dates
 from trapd.office.sheets.places import place_in
 from trapd.office.sheets.words import role_of
 from trapd.office.weather.stations import extremes
@@ -83,27 +76,22 @@ def weather_in(data: bytes, name: str, given: Meaning, memory: Memory) -> Weathe
     lines: dict[date, tuple[Sheet, int]] = {}
     doubts: dict[date, Notice] = {}
     for sheet in sheets:
-        meaning = given.over(memory.recall(sheet) or Meaning())
-        roles = _checked(sheet, columns_of(sheet, meaning))
-        dates = date_texts(sheet, roles)
-        meaning = meaning.but(
-            unit=given.unit or _unit(sheet, roles, meaning),
-            date_order=settled_order(sheet, dates, given, memory),
-            year=None if "year" in roles else settled_year(sheet, dates, meaning),
-        )
+        roles = _checked(sheet, columns_of(sheet, given.over(memory.recall(sheet))))
+        meaning = settled_dates(sheet, roles, given, memory)
+        meaning = meaning.but(unit=given.unit or _unit(sheet, roles, meaning))
         for line, day, pair in _rows(sheet, roles, meaning, file.held_back):
             if file.days.setdefault(day, pair) != pair:
                 doubts[day] = Notice("weather_day_twice", day=day)
             lines[day] = sheet, line
         file.meanings.append((sheet, meaning))
-        file.place = file.place or place_in(sheet.header, sheet.rows[-1].cells, roles)
+        for row in sheet.rows[-5:]:  # the last may be a total
+            file.place = place_in(sheet.header, row.cells, roles) or file.place
     for day, doubt in sorted((_spikes(file.days) | doubts).items()):
         del file.days[day]
         file.held_back.append(_at_line(*lines[day], doubt))
     if not file.days:
-        raise UsageError(
-            file.held_back[0] if file.held_back else Notice("weather_no_days", file=name)
-        )
+        no_days = Notice("weather_no_days", file=name)
+        raise UsageError(file.held_back[0] if file.held_back else no_days)
     return file
 
 
@@ -151,8 +139,8 @@ def _unit(sheet: Sheet, roles: dict[str, list[int]], remembered: Meaning) -> Uni
     headed = [_unit_in(sheet.header[n]) for n in columns]
     in_chinese = not header_key(sheet.header[columns[0]]).isascii()  # China uses no other unit
     usual = remembered.unit or headed[0] or headed[1] or ("c" if in_chinese else None)
-    unit: Any = in_cells.pop() if in_cells else usual
-    if not unit or in_cells:
+    unit: Any = min(in_cells) if in_cells else usual
+    if not unit or len(in_cells) > 1:
         raise UsageError(Notice("weather_no_unit", file=sheet.name))
     return unit
 
@@ -164,8 +152,7 @@ def _rows(
     columns, unit = roles["tmin"] + roles["tmax"], meaning.unit or ""
     read = number_reader(sheet, columns, unit=_DEGREES)
     rows, impossible = [], []
-    dates, years = date_texts(sheet, roles), years_of(sheet, roles, meaning.year)
-    for (line, cells), dated, year in zip(sheet.rows, dates, years, strict=True):
+    for (line, cells), dated, year in dated_rows(sheet, roles, meaning.year):
         is_note = dated and not re.search(r"\d", dated)
         try:
             if len(cells) > len(sheet.header):
