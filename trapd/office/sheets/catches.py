@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from trapd.notices import Notice
 from trapd.office.sheets.checks import Cell, Line, Problem, TrapRows
-from trapd.office.sheets.rounds import BETWEEN_SEASONS, in_wrong_year
+from trapd.office.sheets.doubts import BETWEEN_SEASONS, in_wrong_year
 from trapd.office.sheets.series import Series, by_day, without_running_totals
 from trapd.office.sheets.stored import Count, Past, covering
 

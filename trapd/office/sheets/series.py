@@ -8,13 +8,17 @@ from itertools import pairwise
 
 from trapd.notices import Notice
 from trapd.office.sheets.checks import Cell, Problem
-from trapd.office.sheets.rounds import BETWEEN_SEASONS, LONGEST_ROUND, gaps_in
+from trapd.office.sheets.doubts import (
+    BETWEEN_SEASONS,
+    LONGEST_ROUND,
+    SPIKE_MOTHS,
+    gaps_in,
+    is_spike,
+)
 from trapd.office.sheets.stored import Count
 
 _MISSED_ROUNDS = 3
 _MOVED_DAYS = 6
-# Two zeros too many give a hundred times the count. Flights rise fast, but seldom this fast.
-_SPIKE_MOTHS, _SPIKE_TIMES = 500, 20
 Hold = Callable[[Problem], bool]  # lists a problem and returns True, unless its line is accepted
 
 
@@ -142,7 +146,7 @@ class Series:
         if moths and self._is_empty(blank) and self._depends_on_blanks(cell):
             said = Notice("row_follows_blank", species=species, day=date.fromordinal(blank))
             return Problem(check.line, said, "question")
-        if moths >= _SPIKE_MOTHS and self._is_spike(cell):
+        if moths >= SPIKE_MOTHS and is_spike(cell.moths or 0, self._around(cell)):
             return Problem(check.line, Notice("row_spike", species=species, count=moths), "doubt")
         return None
 
@@ -160,8 +164,8 @@ class Series:
             day = self._before.get(day, 0)
         return check.day - day <= LONGEST_ROUND
 
-    def _is_spike(self, cell: Cell) -> bool:
-        """Against the two counts on each side of it, in its own measure."""
+    def _around(self, cell: Cell) -> list[float]:
+        """The two counts on each side of it, in its own measure."""
         at, around = bisect_left(self.days, cell.check.day), []
         for day in self.days[max(0, at - 2) : at] + self.days[at + 1 : at + 3]:
             other, stored = self.cells.get(day), self.imported.get(day)
@@ -172,5 +176,4 @@ class Series:
             elif stored:
                 nights = stored.nights if cell.measure == "rates" else 1
                 around.append(stored.moths / (nights or 1))
-        moths = cell.moths or 0
-        return len(around) > 1 and moths >= _SPIKE_MOTHS and moths > _SPIKE_TIMES * max(around)
+        return around if len(around) > 1 else []

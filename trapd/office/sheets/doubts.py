@@ -1,4 +1,4 @@
-"""A trap's round of checks, and the dates that do not fit it."""
+"""Dates and counts that are more likely slips of the hand than true."""
 
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
@@ -8,11 +8,17 @@ from statistics import median_low
 
 LONGEST_ROUND = 35
 BETWEEN_SEASONS = 60
+# Two zeros too many give a hundred times the count. Flights rise fast, but seldom this fast.
+SPIKE_MOTHS, _SPIKE_TIMES = 500, 20
 
 
 def gaps_in(days: Sequence[int]) -> list[int]:
     """The days between one check and the next, without the breaks."""
     return [after - before for before, after in pairwise(days) if after - before <= LONGEST_ROUND]
+
+
+def is_spike(moths: float, around: Sequence[float]) -> bool:
+    return bool(around) and moths >= SPIKE_MOTHS and moths > _SPIKE_TIMES * max(around)
 
 
 def in_wrong_year(written: Sequence[int], stored: Collection[int]) -> dict[int, date]:
