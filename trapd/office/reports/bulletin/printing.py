@@ -10,6 +10,7 @@ from itertools import zip_longest
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import escape
 
+from trapd.analysis.forecast.dates import whether_tested
 from trapd.analysis.forecast.outlooks import Outlook
 from trapd.errors import TrapError, UsageError
 from trapd.notices import Notice, day_and_month, in_language, name_of
@@ -82,6 +83,7 @@ def as_html(week: Week, words: Words) -> str:
         blank_lines=_BLANK_LINES,
         headlines=_headlines(shown, week.day),
         is_general=partial(_is_general, shown),
+        whether_tested=whether_tested,
         titles={trap.id: trap.title for trap in week.traps.values()},
         figures=figures,
         weeks=(WEEKS_BACK, WEEKS_AHEAD),
@@ -122,7 +124,7 @@ def _chosen_outlooks(species: list[SpeciesWeek], day: date) -> list[Outlook]:
 
 def _headlines(species: list[SpeciesWeek], day: date) -> list[Outlook]:
     """For the most caught species, the largest group of traps whose larvae are still to hatch."""
-    ahead = [[o for o in one.outlooks if o.larvae and o.larvae.latest > day] for one in species]
+    ahead = [[o for o in one.outlooks if o.larvae and o.larvae.date >= day] for one in species]
     return [max(own, key=lambda outlook: len(outlook.traps)) for own in ahead if own][:3]
 
 
