@@ -147,6 +147,7 @@ forecasts = Table(
         for stage in ("flight", "eggs", "larvae", "third_instar", "next_flight")
         for end in ("", "_earliest", "_latest")
     ),
+    Column("tested", Boolean),
 )
 
 # The flights in a year of a trap's hand counts. They hold while its counts have that `version`.
@@ -169,6 +170,7 @@ outlooks = Table(
     required("windows", Json),
     required("advice", Json),
     required("region", Json),
+    Column("tested", Boolean),
 )
 
 # What the office has asked of each trap. `summary` and `reason` are notices.
