@@ -163,7 +163,8 @@ class Subscriber:
         for trap, name, record, payload in heard:
             if isinstance(record, Status):
                 before = statuses.get(trap) or self.traps.get(trap, TrapSummary()).status
-                is_news, statuses[trap] = record != before, record
+                record = statuses[trap] = record.after(before)
+                is_news = record != before
             else:
                 key = type(record), trap, record.id
                 newest = known.get(key, 0)
