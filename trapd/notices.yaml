@@ -861,6 +861,9 @@ setting_longitude:
 setting_language:
   en: "Language of the trap's alerts"
   zh: "诱捕器警报的语言"
+setting_ended:
+  en: "someone has changed or ended this setting since; send it again if you still want it"
+  zh: "此后已有人更改或取消了这项设置，如仍需要请重新发送"
 setting_not_allowed:
   en: "{key}: an office cannot set this; it can set {keys}"
   zh: "{key}：办公室不能更改此项，可更改的有 {keys}"

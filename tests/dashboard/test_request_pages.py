@@ -12,6 +12,7 @@ from rigs.waiting import until
 from trapd.mqtt.payloads import status_message
 from trapd.mqtt.requests import Setting
 from trapd.office.requests.keys import OfficeKeys
+from trapd.office.store.audit import record_change
 from trapd.tasks.publishing.status import status_of
 
 BOLLWORM = "alerts.per_night.bollworm"
@@ -31,10 +32,12 @@ def words(page):
 
 
 def test_a_setting_is_pending_then_in_force_and_can_be_taken_back(pair, dashboard):
+    pair.report()
     dashboard.send("/settings?trap=bench", {BOLLWORM: "5", "schedule.at": " "})
     assert "bollworm In force: not set pending 5" in words(dashboard.get("/settings?trap=bench"))
     pair.wake()
-    assert "In force: 5 set by the office" in words(dashboard.get("/settings?trap=bench"))
+    pair.report()
+    assert "In force: 5 set by the office Wanted: 5" in words(dashboard.get("/settings?trap=bench"))
     dashboard.send("/settings?trap=bench", {"unset": BOLLWORM})
     pair.wake()
     assert pair.trap.config.alerts.per_night == {}
@@ -83,8 +86,10 @@ def test_all_traps_are_those_in_use_and_a_request_to_all_is_cancelled_at_once(pa
 def test_a_trap_s_words_stay_text_and_odd_addresses_are_refused(pair, dashboard):
     text, asked = "'\"><img src=x>%(n)s", pair.ask(Setting(key="trap.name", value="<img>"))
     answer = {"id": asked, "state": "refused", "reason": {"text": text}}
-    pair.answer(answers=[answer], settings={BOLLWORM: text})
-    for path in ("/requests", "/settings", "/settings?trap=bench"):
+    pair.answer(answers=[answer])
+    said = {"model": text, "lessons": [text], "settings": {BOLLWORM: text}, "office_settings": {}}
+    dashboard.hear("status", status("bench", **said))
+    for path in ("/requests", "/settings", "/settings?trap=bench", "/traps/bench"):
         page = dashboard.get(path).text
         assert "&lt;img" in page and "<img" not in page, path
     for path in ("/requests?trap=%00", "/requests?state=lost", "/settings?trap=nobody"):
@@ -96,6 +101,53 @@ def test_a_damaged_key_is_named_and_holds_up_nothing_but_requests(pair, dashboar
     pair.ask(Setting(key=BOLLWORM, value="5"))
     assert pair.publish() == b""
     assert "restore it from your backup" in dashboard.get("/settings").text
+
+
+def test_a_setting_that_a_technician_has_changed_shows_as_wanted_and_not_in_force(pair, dashboard):
+    pair.set(BOLLWORM, "5")
+    pair.restart_trap(alerts={"per_night": {"bollworm": 7}})
+    pair.report()
+    page = words(dashboard.get("/settings"))
+    assert "7 on 1 trap not reported on 1 trap Wanted: 5 on 1 trap not in force on 1 trap" in page
+    assert "Threshold for bollworm 5 7" in words(dashboard.get("/traps/bench"))
+
+
+def test_a_released_trap_has_not_reported_whatever_it_has_answered(pair, dashboard):
+    pair.set(BOLLWORM, "5")
+    dashboard.hear("status", status("bench", model="old@1"))
+    assert "In force: not reported Wanted: 5" in words(dashboard.get("/settings?trap=bench"))
+    assert "Model – not reported Lessons – not reported Threshold for bollworm 5 not reported" in (
+        words(dashboard.get("/traps/bench"))
+    )
+
+
+def test_a_last_will_leaves_what_the_trap_has_reported(dashboard):
+    said = {"model": "mine@1", "lessons": [], "settings": {}, "office_settings": {}}
+    will = {"trap": "east", "state": "offline"}
+    dashboard.hear("status", status("east", **said), will)
+    dashboard.restart(dashboard.settings)
+    assert dashboard.hear("status", will) == []
+    assert "Model – mine@1 Lessons – none" in words(dashboard.get("/traps/east"))
+
+
+@pytest.mark.parametrize(
+    ("what", "detail", "english", "chinese"),
+    [
+        ("Sent a setting", f"{BOLLWORM} 5 (× 2)", "Threshold for bollworm 5 (× 2)", "预警阈值 5"),
+        ("Took back a setting", "schedule.at", "Time of day for readings", "记录时刻"),
+        ("Chose a model", "corn_borer=auto", "corn borer: By each", "玉米螟"),
+        ("Chose a model", "bollworm=helicoverpa_zea", "bollworm: Helicoverpa zea", "棉铃虫"),
+        ("Reviewed moths", "#3: not_a_moth ×2, undo ×1", "#3: not a moth ×2, Undo ×1", "撤销 ×1"),
+        ("Changed a role", "ana (reader)", "ana (can only read)", "ana (只读)"),
+        ("Replaced the key", "ab" * 32, " abababab…", " abababab…"),
+    ],
+)
+def test_changes_are_shown_in_words(dashboard, fleet, what, detail, english, chinese):
+    with fleet.writing() as connection:
+        record_change(connection, "ana", what, dashboard.now, detail=detail)
+    assert english in words(dashboard.get("/changes"))
+    dashboard.get("/?lang=zh")
+    assert chinese in words(dashboard.get("/changes"))
 
 
 def test_the_pages_are_all_chinese(pair, dashboard):
@@ -140,4 +192,6 @@ def test_a_threshold_goes_from_a_phone_to_a_trap_that_was_off(site, broker, stor
     assert f"{BOLLWORM}: 5" in site.trapctl("status").stdout
     serve()
     until(lambda: page.goto("/requests") and page.locator(".requests .good").count())
+    page.goto("/changes")
+    expect(page.get_by_text("Threshold for bollworm 5")).to_be_in_viewport(ratio=1)
     assert site.json("office", "requests", "--store", store)["state"] == "applied"

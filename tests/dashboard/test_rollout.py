@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import shutil
 import zipfile
 from contextlib import closing
@@ -11,7 +12,7 @@ from playwright.sync_api import expect
 
 from rigs.desk import Desk
 from rigs.reviewable import add_reading
-from rigs.rollout import examples, tiny_bundle, zipped
+from rigs.rollout import County, examples, tiny_bundle, zipped
 from rigs.site import REPOSITORY
 from rigs.waiting import until
 from trapd.office.rollout import sending
@@ -133,6 +134,64 @@ def test_figures_that_a_trap_has_made_up_do_not_break_the_page(dashboard, fleet,
     assert (shown.status_code, "<progress" in shown.text) == (200, False)
 
 
+@pytest.fixture
+def county(bench, tmp_path, fleet):
+    made = County(bench, tmp_path, fleet)
+    made.review_a_catch()
+    made.report()
+    return made
+
+
+def words(dashboard, about):
+    path = about if isinstance(about, str) else f"/rollout/{about.sha256}"
+    return " ".join(
+        re.sub(r"<[^>]*>|\d{4}-\d\d-\d\d \d\d:\d\d", " ", dashboard.get(path).text).split()
+    )
+
+
+def test_a_trap_s_page_names_the_new_model_before_it_has_counted_with_it(county, dashboard):
+    model = county.send_model()
+    assert f"Model {model.name} corn-resnet@" in words(dashboard, "/traps/bench")
+    county.fetch()
+    assert f"Model {model.name} {model.name}" in words(dashboard, "/traps/bench")
+
+
+def test_of_two_models_only_one_is_wanted_and_in_force(county, dashboard):
+    first, second = county.send_model(), county.send_model("better")
+    county.fetch()
+    assert "Office: replaced Reported: not in force" in words(dashboard, first)
+    assert "Office: wanted Reported: in force" in words(dashboard, second)
+    assert words(dashboard, "/rollout").count("in force 1") == 1
+    county.take_back(second)
+    county.fetch()
+    assert "Office: wanted Reported: in force" in words(dashboard, first)
+
+
+def test_a_lesson_stays_wanted_and_in_force_when_a_later_request_is_cancelled(county, dashboard):
+    lesson = county.send_lesson("armyworm")
+    county.fetch()
+    for ask in (lambda: county.send_lesson("armyworm"), lambda: county.take_back(lesson)):
+        ask()
+        assert county.cancel(county.requests()[-1].id)
+        assert "Office: wanted Reported: in force" in words(dashboard, lesson)
+    assert "Lessons june june" in words(dashboard, "/traps/bench")
+    county.change_card()
+    county.report()
+    assert "Office: wanted Reported: not in force" in words(dashboard, lesson)
+
+
+def test_sending_to_all_keeps_a_trap_s_trial(county, dashboard):
+    model = county.send_model()
+    county.fetch()
+    come_online(dashboard, "released")
+    dashboard.send(f"/rollout/{model.sha256}/send", {"all": "on"})
+    assert "Photos: 1, moths: 4" in words(dashboard, model)
+    county.fetch()
+    page = words(dashboard, model)
+    assert "bench Office: wanted Reported: in force Photos: 1, moths: 4" in page
+    assert "released Office: pending Reported: not reported" in page
+
+
 def test_a_lesson_goes_from_one_trap_s_file_through_an_office_to_a_file_again(site, store, fleet):
     (site.folder / "first.zip").write_bytes(pack(pictures := drawn_examples()[:3]))
     site.configure(camera={"kind": "folder", "directory": "."})
@@ -192,7 +251,14 @@ def test_a_real_trap_takes_a_lesson_and_a_model_refuses_a_worse_one_and_gives_bo
     page.goto("/rollout")
     page.get_by_role("link", name="untrained").click()
     expect(page.locator("[data-trap=field-7]")).to_contain_text("漏检 4")
+    until(lambda: state_of("june").in_force and state_of("twin").in_force)
+    assert re.search(r"twin@.* wanted .*in force", office("model", "list"))
+    site.trapctl("model", "back")
+    until(lambda: state_of("twin").in_force is False)
+    site.trapctl("model", "install", twin)
+    until(lambda: state_of("twin").in_force)
     office("model", "back", "twin", "--all")
     office("lesson", "back", "june", "--all")
     until(lambda: {state_of(name).state for name in ("june", "twin")} == {"taken back"}, 400)
+    until(lambda: {state_of(name).in_force for name in ("june", "twin")} == {False})
     assert (model_in_use(site.config), len(Lessons(site.storage).all())) == (SHIPPED, 1)

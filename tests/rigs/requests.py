@@ -3,14 +3,17 @@
 import json
 from datetime import datetime, timezone
 
-from trapd.mqtt.payloads import message
+from trapd.mqtt.payloads import message, status_message
 from trapd.mqtt.requests import Setting
 from trapd.office.receiving.subscriber import Incoming
 from trapd.office.requests.dispatcher import Dispatcher
 from trapd.office.requests.keys import OfficeKeys
 from trapd.office.requests.queue import add_request, cancel_request, find_requests
+from trapd.office.store.batch import Batch
 from trapd.office.store.database import Fleet
+from trapd.office.store.payloads import read_message
 from trapd.tasks import scheduler
+from trapd.tasks.publishing.status import status_of
 from trapd.tasks.requests.inbox import Inbox
 
 
@@ -32,6 +35,10 @@ class Pair:
         self.trap, self.inbox = self.bench.trap, Inbox(self.bench.trap)
         self.inbox.handlers |= self.handlers
         scheduler.recover(self.trap)
+
+    def change_card(self, **sections):
+        storage = self.bench.sections["storage"]
+        self.restart_trap(storage=storage | {"directory": storage["directory"] / "new"}, **sections)
 
     def restart_office(self):
         self.dispatcher = Dispatcher(self.fleet.engine, self.keys)
@@ -75,6 +82,14 @@ class Pair:
         said = json.loads(self.inbox.answers().payload) | changes
         sent = message(said["trap"], "answers", said)
         self.dispatcher.take(Incoming(sent.topic, sent.payload.encode()), self.now)
+
+    def report(self):
+        """The office stores the trap's status."""
+        trap, batch = self.trap, Batch()
+        status = status_of(trap.configured, trap.store, trap.state, trap.now())
+        sent = status_message(status | {"simulated": False}, "asleep")
+        batch.add("bench", read_message(sent.topic, sent.encoded).record)
+        self.fleet.save(batch)
 
     def wake(self):
         for _ in range(5):

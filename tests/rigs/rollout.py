@@ -20,6 +20,7 @@ from trapd.tasks.review import correcting
 from trapd.vision.bundle import Manifest, open_bundle, seal
 from trapd.vision.photo import Photo
 from trapd.vision.teaching.lesson_file import unpack
+from trapd.vision.teaching.lessons import Lessons
 from trapd.vision.teaching.pictures import picture_of
 
 DETECTOR = {"input_size": [64, 64], "classes": ["armyworm"], "threshold": 0.5}
@@ -52,13 +53,16 @@ def zipped(entries, method=zipfile.ZIP_DEFLATED):
 class NamedWorker:
     """A model does as its name says, or finds what is on the tray. Bollworms spoil a lesson."""
 
-    def __init__(self, truth):
-        self.truth, self.name, self.loaded = truth, None, []
+    def __init__(self, bench):
+        self.bench, self.truth, self.name, self.loaded = bench, bench.worker, None, []
 
     def teach_file(self, file, sent):
         with file.open("rb") as opened:
             self.taught = unpack(opened)
         wrong = [one.label for one in self.taught if one.label == "bollworm"]
+        if not wrong:
+            labels = {one.name: one.label for one in self.taught}
+            Lessons(self.bench.trap.config.storage.directory).add(labels, sent)
         return {"kept": not wrong, "at_fault": wrong, "accuracy_before": 0.5, "accuracy": 0.75}
 
     def load_for_trial(self, bundle):
@@ -76,10 +80,10 @@ class NamedWorker:
 class County(Pair):
     """`spoil` may change or drop each piece. `carried` is all that reached the trap."""
 
-    def __init__(self, bench, folder):
+    def __init__(self, bench, folder, fleet=None):
         self.asked, self.carried, self.spoil = deque(), [], lambda piece: piece
-        self.worker, self.folder = NamedWorker(bench.worker), folder
-        super().__init__(bench, folder)
+        self.worker, self.folder = NamedWorker(bench), folder
+        super().__init__(bench, folder, fleet)
 
     def restart_trap(self, **sections):
         super().restart_trap(**sections)
@@ -141,6 +145,7 @@ class County(Pair):
                     most -= 1
             self.inbox.apply()
         self.answer()
+        self.report()
 
     @property
     def carried_bytes(self):

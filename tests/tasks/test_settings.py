@@ -104,6 +104,66 @@ def test_settings_end_without_the_key_or_under_a_new_id(pair, bench, edit):
     assert pair.trap.config.trap.name is None and pair.trap.state.office_settings == {}
 
 
+def threshold(value):
+    return {"alerts": {"per_night": {"bollworm": value}}}
+
+
+def wake_twice(pair):
+    pair.wake()
+    pair.wake()
+    return pair.trap.config.alerts.per_night.get("bollworm")
+
+
+@pytest.mark.parametrize("in_file", [{}, threshold(9)])
+def test_each_new_card_gets_the_settings_again_once(pair, in_file):
+    pair.restart_trap(**in_file)
+    pair.set(BOLLWORM, "5")
+    for _ in range(2):
+        pair.change_card()
+        assert wake_twice(pair) == 5
+    assert [request.state for request in pair.requests()] == ["applied"] * 3
+
+
+def test_a_technician_s_edit_holds_on_the_same_card_and_on_a_new_one(pair):
+    pair.restart_trap(**threshold(9))
+    pair.set(BOLLWORM, "5")
+    pair.restart_trap(**threshold(7))
+    assert wake_twice(pair) == 7
+    pair.change_card(**threshold(9))
+    assert (wake_twice(pair), len(pair.requests())) == (9, 1)
+
+
+def test_an_edit_that_comes_with_the_new_card_holds(pair):
+    pair.set(BOLLWORM, "5")
+    pair.change_card(**threshold(7))
+    assert (wake_twice(pair), len(pair.requests())) == (7, 1)
+
+
+def test_an_edit_while_the_setting_is_on_its_way_again_holds(pair):
+    pair.set(BOLLWORM, "5")
+    pair.change_card()
+    pair.answer()
+    pair.restart_trap(**threshold(7))
+    assert wake_twice(pair) == 7
+    assert [request.state for request in pair.requests()] == ["applied", "refused"]
+
+
+def test_an_edit_that_was_undone_unheard_does_not_bring_the_setting_back(pair):
+    pair.restart_trap(**threshold(9))
+    pair.set(BOLLWORM, "5")
+    for in_file in (7, 9):
+        pair.restart_trap(**threshold(in_file))
+    assert wake_twice(pair) == 9
+
+
+def test_a_new_card_gets_no_setting_that_was_refused_or_taken_back(pair):
+    pair.set("alerts.per_night.fall_armyworm", "5")
+    pair.set(BOLLWORM, "5")
+    pair.set(BOLLWORM, None)
+    pair.change_card()
+    assert (wake_twice(pair), len(pair.requests())) == (None, 3)
+
+
 def test_a_threshold_for_a_species_that_the_trap_does_not_count_is_refused(pair):
     refused = pair.set("alerts.per_night.fall_armyworm", "5")
     assert (refused.state, refused.reason.code) == ("refused", "threshold_species_unknown")

@@ -1,9 +1,11 @@
 import json
 
 from rigs.trays import check_schema
+from trapd.files import write_whole
 from trapd.mqtt.payloads import status_message
 from trapd.tasks.publishing.status import VERSION, status_of
 from trapd.tasks.service import lures
+from trapd.vision.bundle import open_bundle
 
 
 def published(bench):
@@ -20,7 +22,9 @@ def test_the_office_hears_of_the_battery_the_disk_the_lures_and_the_versions(ben
     lures.log_change(bench.trap, ["bollworm"], life_days=30)
     bench.catch(1)
     status = published(bench)
-    assert (status["battery_volts"], status["version"], status["model"]) == (12.6, VERSION, "truth")
+    assert (status["battery_volts"], status["version"]) == (12.6, VERSION)
+    assert (status["model"], status["lessons"]) == (open_bundle().id, [])
+    assert (status["settings"]["schedule.every_hours"], status["office_settings"]) == ("48", {})
     assert status["free_mb"] > 0
     assert status["lures"] == [
         {
@@ -29,6 +33,12 @@ def test_the_office_hears_of_the_battery_the_disk_the_lures_and_the_versions(ben
             "expires": "2026-07-20T10:30:00+08:00",
         }
     ]
+
+
+def test_a_model_and_lessons_that_cannot_be_read_are_unknown_and_stop_no_status(bench):
+    for name in ("models/installed.json", "teaching/lessons.json"):
+        write_whole(bench.trap.config.storage.directory / name, b"{")
+    assert (published(bench)["model"], published(bench)["lessons"]) == (None, None)
 
 
 def test_a_battery_that_cannot_be_read_has_no_volts(bench):

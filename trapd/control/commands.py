@@ -204,18 +204,22 @@ def teach(runtime: Runtime, staged: str) -> dict[str, Any]:
 @command
 def undo_teaching(runtime: Runtime) -> int:
     """Returns how many examples the lesson had."""
-    return Lessons(runtime.config.storage.directory).undo()
+    examples = Lessons(runtime.config.storage.directory).undo()
+    runtime.send_status()
+    return examples
 
 
 @command
 def install_model(runtime: Runtime, model: str, staged: str) -> None:
     directory = runtime.config.storage.directory
     bundles.install_model(directory, model, directory / STAGING / staged)
+    runtime.send_status()
 
 
 @command
 def previous_model(runtime: Runtime) -> None:
     bundles.go_back(runtime.config.storage.directory)
+    runtime.send_status()
 
 
 @immediate_command

@@ -193,10 +193,15 @@ class Runtime:
             status["health"].append({"kind": "disk", "species": None, **said})
         return status | {"uplink": (self.mqtt.problem or self.mqtt.advice) if self.mqtt else None}
 
+    def send_status(self) -> None:
+        """If it has changed. A change in the store needs no call of this."""
+        if self.mqtt:
+            self.mqtt.notify()
+
     def _note_progress(self) -> None:
         self.progress_at = time.monotonic()
 
     def _set_storage_problem(self, problem: str | None) -> None:
         changed, self._storage_problem = problem != self._storage_problem, problem
-        if changed and self.mqtt:
-            self.mqtt.notify()
+        if changed:
+            self.send_status()

@@ -71,6 +71,16 @@ class Setting(Request):
         return Notice("request_setting", setting=title_of(self.key), value=self.value)
 
 
+class SettingAgain(Setting):
+    """For a trap that has lost what the request `first` set. Its config then had `in_file`."""
+
+    kind: ClassVar[str] = "setting_again"
+    group: ClassVar[str] = Setting.kind
+
+    first: str
+    in_file: str | None
+
+
 class HandCount(Request):
     """A person's count of every moth on a reading's tray."""
 

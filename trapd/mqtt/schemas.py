@@ -111,6 +111,9 @@ class Status(LastWill):
     in_service: bool | None = None
     clock_trusted: bool | None = None
     model: str | None = None
+    lessons: list[str] | None = Field(None, description="The SHA-256 of each from an office.")
+    settings: dict[str, str] | None = Field(None, description="The settings in force.")
+    office_settings: dict[str, str] | None = Field(None, description="Those that an office set.")
     runtime: str | None = None
     runtime_note: str | None = None
     free_mb: float | None = None

@@ -129,6 +129,7 @@ def _add_what_is_missing(connection: Connection, schema: Schema) -> None:
     run = connection.exec_driver_sql
     # This comes first, so that on PostgreSQL a second process waits here.
     run(f"UPDATE {_FORMAT_TABLE} SET version_num = '{FORMAT}'")
+    run("DROP TABLE IF EXISTS rollout_requests")  # it only pointed at rows of `requests`
     stored = _stored_columns(connection)
     for table in schema.all_tables:
         if table.name not in stored:

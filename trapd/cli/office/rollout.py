@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
 lesson = new_app(about="Teach once, and send the lesson to many traps.")
 model = new_app(about="Send a model to traps, and take it back.")
+_REPORTED = {True: "in force", False: "not in force", None: "not reported"}
 Name = Annotated[str, typer.Argument(help="As `list` shows it.")]
 
 
@@ -182,24 +183,28 @@ def _send(
 def _list(library: "Library", kind: "Kind", as_json: bool) -> None:
     from trapd.office.rollout.sending import progress
 
-    rows: list[tuple[str, str | None, str, str | None]] = []
+    rows: list[tuple[str | None, ...]] = []
     for rollout in library.all(kind):
         with library.fleet.engine.connect() as connection:
             sent = progress(connection, rollout)
         if as_json:
             traps = {
-                one.trap: {key: getattr(one, key) for key in ("state", "reason", "percent")}
+                one.trap: {
+                    key: getattr(one, key) for key in ("state", "in_force", "reason", "percent")
+                }
                 | {"trial": one.trial and one.trial.as_result()}
                 for one in sent
             }
             about = {"name": rollout.name, "bytes": rollout.size, "examples": rollout.examples}
             print_json(about | {"traps": traps})
-        rows += [
-            (rollout.name, one.trap, one.state, "\n".join(filter(None, [one.reason, one.figures])))
-            for one in sent
-        ] or [(rollout.name, None, "not sent", None)]
+        for one in sent:
+            details = "\n".join(filter(None, [one.reason, one.figures]))
+            wish = "wanted" if one.state == "applied" else one.state
+            rows.append((rollout.name, one.trap, wish, _REPORTED[one.in_force], details))
+        if not sent:
+            rows.append((rollout.name, None, "not sent", None, None))
     if rows and not as_json:
-        show(table((kind.title(), "Trap", "State", "Details"), rows, left=4))
+        show(table((kind.title(), "Trap", "Office", "Reported", "Details"), rows, left=5))
     elif not as_json:
         print(f"No {kind}s.")
 

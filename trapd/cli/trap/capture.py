@@ -72,7 +72,7 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
         print_json(found)
         return
     outbox = f"{found['outbox']} messages wait" if found["outbox"] else "empty"
-    runtime = f"{found['model']} on {found['runtime']}" if found["model"] else None
+    runtime = f"{found['model']} on {found['runtime']}" if found["runtime"] else found["model"]
     lines = {
         "Trap": found["trap"] + " (simulated)" * found["simulated"],
         "Daemon": "running" if live else "not running, so no reading will be taken",

@@ -8,13 +8,17 @@ from typing import Any
 from flask import Blueprint, abort, flash, redirect, render_template, request, send_file, url_for
 
 from trapd.config.limits import LESSON_BYTES
+from trapd.config.settings import title_of
 from trapd.office.dashboard import access
 from trapd.office.dashboard.context import fleet, now, settings, user_name
-from trapd.office.requests.trap_settings import reachable_traps
+from trapd.office.requests.in_force import in_force
+from trapd.office.requests.trap_settings import reachable_traps, wanted_settings
 from trapd.office.rollout import models, sending
 from trapd.office.rollout.library import Library, Rollout
+from trapd.office.rollout.wanted import wishes
 from trapd.office.store.traps import all_traps
 from trapd.ui.language import gettext as _
+from trapd.ui.language import translated
 
 pages = Blueprint("rollout", __name__, url_prefix="/rollout")
 _FORM_BYTES = 100_000
@@ -23,11 +27,12 @@ _LONGEST_DAYS = 3650
 
 @pages.get("")
 def index() -> Any:
+    rollouts = _library().all()
     with fleet().engine.connect() as connection:
-        tallies, traps = sending.tallies(connection), all_traps(connection)
+        tallies, traps = sending.tallies(connection, rollouts), all_traps(connection)
     return render_template(
         "rollout_index.html",
-        rollouts=_library().all(),
+        rollouts=rollouts,
         tallies=tallies,
         traps=[trap for trap in traps.values() if not trap.hand_counted],
         states=_states(),
@@ -38,13 +43,13 @@ def index() -> Any:
 def show(sha256: str) -> Any:
     rollout = _found(sha256)
     with fleet().engine.connect() as connection:
-        progress = {one.trap: one for one in sending.progress(connection, rollout)}
         reachable, known = reachable_traps(connection), all_traps(connection)
+        progress = sending.progress(connection, rollout, list(reachable))
     return render_template(
         "rollout_one.html",
         rollout=rollout,
         progress=progress,
-        traps={t: known[t].title if t in known else t for t in sorted({*reachable, *progress})},
+        traps=known,
         reachable=reachable,
         states=_states(),
     )
@@ -114,6 +119,32 @@ def remove(sha256: str) -> Any:
     return redirect(url_for(".index"), 303)
 
 
+@pages.app_template_global()
+def wanted_and_reported(trap: str) -> list[tuple[str, str | None, str | None]]:
+    """For a trap's page: a title, what the office wants, and what the trap has reported."""
+    rollouts = {one.sha256: one for one in _library().all()}
+    with fleet().engine.connect() as connection:
+        wished, asked = wishes(connection, trap), wanted_settings(connection, trap)
+        report = in_force(connection, trap).get(trap)
+    wanted: dict[str, list[str]] = {"model": [], "lesson": []}
+    for sha256, of_traps in wished.items():
+        if sha256 in rollouts and of_traps[trap].state in ("pending", "applied"):
+            wanted[rollouts[sha256].kind].append(rollouts[sha256].name)
+    lessons = None
+    if report and report.lessons is not None:
+        names = [rollouts[one].name if one in rollouts else one[:8] for one in report.lessons]
+        lessons = ", ".join(sorted(names)) or _("none")
+    rows = [
+        (_("Model"), next(iter(wanted["model"]), None), report.model if report else None),
+        (_("Lessons"), ", ".join(sorted(wanted["lesson"])), lessons),
+    ]
+    for (_trap, key), last in sorted(asked.items()):
+        if last.body["value"] is not None or last.state != "applied":
+            value = report.settings.get(key, _("not set")) if report else None
+            rows.append((translated(title_of(key)), last.body["value"], value))
+    return rows
+
+
 def _chosen() -> list[str]:
     with fleet().engine.connect() as connection:
         reachable = reachable_traps(connection)
@@ -128,12 +159,14 @@ def _states() -> dict[str, tuple[str, str]]:
     """Each state's word and style."""
     return {
         "pending": (_("pending"), ""),
-        "applied": (_("applied"), "good"),
+        "applied": (_("wanted"), ""),
+        "replaced": (_("replaced"), "past"),
         "refused": (_("refused"), "bad"),
-        "cancelled": (_("cancelled"), ""),
+        "not sent": (_("not sent"), "past"),
         "taking back": (_("taking back"), ""),
         "taken back": (_("taken back"), ""),
         "not taken back": (_("not taken back"), "bad"),
+        "in force": (_("in force"), "good"),
     }
 
 

@@ -8,12 +8,13 @@ from trapd.config.settings import KEYS, THRESHOLD, allowed, title_of
 from trapd.errors import TrapError, UsageError
 from trapd.mqtt.requests import Setting
 from trapd.office.dashboard.context import fleet, now, settings, user_name
+from trapd.office.requests.in_force import in_force
 from trapd.office.requests.keys import OfficeKeys
 from trapd.office.requests.trap_settings import (
     counted_species,
     queue_settings,
     reachable_traps,
-    settings_of,
+    tally_settings,
 )
 from trapd.office.store.traps import all_traps
 from trapd.species import UNIDENTIFIED
@@ -40,7 +41,10 @@ def show(wrong: tuple[str, ...] = ()) -> str:
             traps=all_traps(connection),
             reachable=reachable,
             fields=[(key, title_of(key), allowed(key)) for key in keys],
-            standing=settings_of(connection, trap, keys),
+            tallies=tally_settings(connection, trap, keys),
+            unreported=len(
+                ({trap} if trap else reachable.keys()) - in_force(connection, trap).keys()
+            ),
             wrong=wrong,
             **_office_key(),
         )
@@ -54,7 +58,8 @@ def send() -> Any:
         chosen.append(Setting(key=key, value=None))
     for key, value in request.form.items():
         try:
-            chosen += [Setting(key=key, value=value)] if "." in key and value.strip() else []
+            if "." in key and value.strip():
+                chosen.append(Setting(key=key, value=value))
         except UsageError:
             wrong.append(key)
     if wrong:

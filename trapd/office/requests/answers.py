@@ -15,6 +15,7 @@ from trapd.mqtt.payloads import topic
 from trapd.mqtt.schemas import Answers, Reason
 from trapd.notices import LANGUAGES, Notice, as_fields, in_language
 from trapd.office.requests.queue import IS_PENDING
+from trapd.office.requests.trap_settings import send_lost_settings
 from trapd.office.store.tables import last_answers, requests
 from trapd.storage.columns import row_of
 from trapd.storage.inserts import upsert
@@ -50,6 +51,7 @@ def are_stored(connection: Connection, said: Answers) -> bool:
 
 def store_answers(connection: Connection, said: Answers, now: datetime) -> None:
     """A trap can answer its own requests only."""
+    had = connection.scalar(select(last_answers.c.from_office).filter_by(trap=said.trap))
     problem = _stored(said.problem)
     row = row_of(last_answers, said, problem=problem, digest=_digest(said), heard_at=now)
     upsert(connection, last_answers, [row])
@@ -66,6 +68,7 @@ def store_answers(connection: Connection, said: Answers, now: datetime) -> None:
         else:
             final = {"state": answer.state, "answered_at": now}
             connection.execute(_ONE_UNANSWERED, fields | final)
+    send_lost_settings(connection, said, had or {}, now)
 
 
 def _digest(said: Answers) -> str:

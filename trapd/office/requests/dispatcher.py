@@ -124,7 +124,8 @@ class Dispatcher(Part):
     def _follow(self, said: Answers) -> None:
         signed = self._signed.get(said.trap)
         if signed is None:
-            self._to_sign |= {said.trap: None} if said.serial else {}
+            if said.serial:
+                self._to_sign[said.trap] = None
         elif signed.serial < said.serial <= _HIGHEST_SERIAL_BELIEVED:
             self._to_sign[said.trap] = None  # as after a restore, on a clock that is behind
         elif signed.numbers and said.last_sequence > signed.until_sequence:

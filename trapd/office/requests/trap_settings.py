@@ -4,15 +4,18 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from sqlalchemy import Connection, func, select
 
 from trapd.config.settings import THRESHOLD
 from trapd.errors import UsageError
-from trapd.mqtt.requests import Setting
+from trapd.mqtt.requests import Setting, SettingAgain
+from trapd.mqtt.schemas import Answers
 from trapd.notices import Notice
+from trapd.office.requests.in_force import in_force
 from trapd.office.requests.queue import add_request
-from trapd.office.store.audit import record_change
+from trapd.office.store.audit import record_for_traps
 from trapd.office.store.tables import last_answers, requests, statuses
 from trapd.office.store.tables import traps as known
 from trapd.species import TARGETS, count_keys
@@ -23,37 +26,68 @@ _RECENT_REQUESTS = 15_000
 
 
 @dataclass
-class Standing:
-    """How many traps have each value of one setting. A pending None takes the setting back."""
+class SettingTally:
+    """How many traps have each value of one setting. A pending None takes the setting back.
+
+    `missing` counts those that have reported since that they lack what is `wanted`.
+    """
 
     in_force: Counter[str | None] = field(default_factory=Counter)
-    pending: Counter[str | None] = field(default_factory=Counter)
     from_office: int = 0
+    wanted: Counter[str] = field(default_factory=Counter)
+    missing: int = 0
+    pending: Counter[str | None] = field(default_factory=Counter)
     refused: int = 0
 
 
-def settings_of(
+def wanted_settings(connection: Connection, trap: str | None) -> dict[tuple[str, str], Any]:
+    """By trap and key, the newest request that is not cancelled."""
+    asked = select(*requests.c["trap", "id", "body", "state"]).order_by(requests.c.number.desc())
+    asked = asked.where(requests.c.kind.in_([Setting.kind, SettingAgain.kind]))
+    asked = asked.where(requests.c.state != "cancelled").limit(_RECENT_REQUESTS)
+    rows = connection.execute(asked.filter_by(trap=trap) if trap else asked).all()
+    return {(row.trap, row.body["key"]): row for row in reversed(rows)}
+
+
+def tally_settings(
     connection: Connection, trap: str | None, keys: Sequence[str]
-) -> dict[str, Standing]:
-    """Of one trap or all. `pending` and `refused` are about each trap's newest request."""
-    found = {key: Standing() for key in keys}
-    said = select(*last_answers.c["settings", "from_office"])
-    asked = select(*requests.c["trap", "body", "state"]).order_by(requests.c.number.desc())
-    asked = asked.where(requests.c.kind == Setting.kind, requests.c.state != "cancelled")
-    if trap:
-        said, asked = said.where(last_answers.c.trap == trap), asked.where(requests.c.trap == trap)
-    for in_force, from_office in connection.execute(said):
-        for key, standing in found.items():
-            standing.in_force[in_force.get(key)] += 1
-            standing.from_office += key in from_office
-    seen = set()
-    for of_trap, body, state in connection.execute(asked.limit(_RECENT_REQUESTS)):
-        if (key := body["key"]) in found and (of_trap, key) not in seen:
-            seen.add((of_trap, key))
-            found[key].refused += state == "refused"
-            if state == "pending":
-                found[key].pending[body["value"]] += 1
+) -> dict[str, SettingTally]:
+    """Of one trap or all."""
+    found, reports = {key: SettingTally() for key in keys}, in_force(connection, trap)
+    for report in reports.values():
+        for key, tally in found.items():
+            tally.in_force[report.settings.get(key)] += 1
+            tally.from_office += key in report.office_settings
+    for (of_trap, key), request in wanted_settings(connection, trap).items():
+        if key not in found:
+            continue
+        tally, value = found[key], request.body["value"]
+        if request.state == "refused":
+            tally.refused += 1
+        elif request.state == "pending":
+            tally.pending[value] += 1
+        elif value is not None:
+            tally.wanted[value] += 1
+            if of_trap in reports and reports[of_trap].office_settings.get(key) != value:
+                tally.missing += 1
     return found
+
+
+def send_lost_settings(
+    connection: Connection, said: Answers, had: dict[str, str], now: datetime
+) -> None:
+    """Those that the trap `had` from the office, and lacks now though its config is the same."""
+    lost = sorted(had.keys() - said.from_office.keys())
+    wanted = wanted_settings(connection, said.trap) if lost else {}
+    for key in lost:
+        request, in_file = wanted.get((said.trap, key)), said.settings.get(key)
+        if not request or request.state != "applied" or request.body["value"] is None:
+            continue
+        result = connection.scalar(select(requests.c.result).filter_by(id=request.id))
+        if result == {"in_file": in_file}:
+            value = request.body["value"]
+            again = SettingAgain(key=key, value=value, first=request.id, in_file=in_file)
+            add_request(connection, [said.trap], again, "office", now)
 
 
 def reachable_traps(connection: Connection) -> dict[str, bool]:
@@ -82,10 +116,9 @@ def queue_settings(
         if setting.key.startswith(THRESHOLD) and setting.value is not None:
             _check_species(connection, setting.key.removeprefix(THRESHOLD))
         add_request(connection, traps, setting, who, now)
-        trap = traps[0] if len(traps) == 1 else None
-        detail = " ".join(filter(None, [setting.key, setting.value, _several(traps)]))
+        detail = " ".join(filter(None, [setting.key, setting.value]))
         what = "Took back a setting" if setting.value is None else "Sent a setting"
-        record_change(connection, who, what, now, trap, detail)
+        record_for_traps(connection, who, what, now, traps, detail)
 
 
 def _check_species(connection: Connection, species: str) -> None:
@@ -95,7 +128,3 @@ def _check_species(connection: Connection, species: str) -> None:
         return
     known = ", ".join(counted_species(connection))
     raise UsageError(Notice("setting_species_unknown", unknown=species, known=known))
-
-
-def _several(traps: Sequence[str]) -> str | None:
-    return f"(× {len(traps)})" if len(traps) > 1 else None

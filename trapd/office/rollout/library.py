@@ -15,11 +15,12 @@ from trapd.errors import TrapError, UsageError
 from trapd.files import make_folder, move_into_place
 from trapd.mqtt.rollout import LESSON_FILE, File, SendLesson, SendModel
 from trapd.notices import Notice
-from trapd.office.requests.queue import IS_PENDING
+from trapd.office.requests.in_force import InForce
+from trapd.office.rollout.wanted import wishes
 from trapd.office.store.audit import record_change
 from trapd.office.store.database import Fleet
 from trapd.office.store.files import beside_store
-from trapd.office.store.tables import requests, rollout_requests, rollouts
+from trapd.office.store.tables import rollouts
 
 Kind = Literal["lesson", "model"]
 _ADDED = {"lesson": "Added a lesson", "model": "Added a model"}
@@ -40,6 +41,12 @@ class Rollout(NamedTuple):
     @property
     def size(self) -> int:
         return sum(file.size for file in self.files.values())
+
+    def is_in_force(self, report: InForce | None) -> bool | None:
+        """By a trap's report. None if that does not say."""
+        if self.kind == "model":
+            return report.model == self.name if report and report.model else None
+        return self.sha256 in report.lessons if report and report.lessons is not None else None
 
     def request(self, untried: bool = False) -> SendLesson | SendModel:
         if self.kind == "lesson":
@@ -111,12 +118,10 @@ class Library:
 
     def remove(self, rollout: Rollout, who: str, now: datetime) -> None:
         """Traps that have it keep it."""
-        own = rollout_requests.c.sha256 == rollout.sha256
-        sent = requests.c.id == rollout_requests.c.request_id
         with self.fleet.writing() as connection:
-            if connection.scalar(select(requests.c.id).where(own, sent, IS_PENDING).limit(1)):
+            states = {wish.state for wish in wishes(connection)[rollout.sha256].values()}
+            if states & {"pending", "taking back"}:
                 raise TrapError(Notice("rollout_still_pending", name=rollout.name))
-            connection.execute(delete(rollout_requests).where(own))
             connection.execute(delete(rollouts).filter_by(sha256=rollout.sha256))
             record_change(connection, who, _REMOVED[rollout.kind], now, detail=rollout.name)
         self.discard(rollout.files.values())

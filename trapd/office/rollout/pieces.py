@@ -8,23 +8,20 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from trapd.mqtt.fetch import Fetch, Piece, piece_message, read_fetch
+from trapd.mqtt.rollout import SendLesson, SendModel
 from trapd.office.receiving.parts import Part
 from trapd.office.receiving.subscriber import Incoming
 from trapd.office.requests.queue import IS_PENDING
 from trapd.office.rollout.library import Library
-from trapd.office.store.tables import requests, rollout_requests, rollouts
+from trapd.office.store.tables import requests
 from trapd.records import Message
 
 log = logging.getLogger(__name__)
 _IN_MEMORY = 16
 # By then the trap has asked again, or sleeps.
 _WISH_LASTS = timedelta(seconds=15)
-_FILES = select(*rollouts.c["kind", "files"]).where(
-    rollouts.c.sha256 == rollout_requests.c.sha256,
-    rollouts.c.kind == requests.c.kind,
-    requests.c.id == rollout_requests.c.request_id,
-    IS_PENDING,
-)
+_SENDING = select(*requests.c["kind", "body"])
+_SENDING = _SENDING.where(IS_PENDING, requests.c.kind.in_([SendLesson.kind, SendModel.kind]))
 
 
 class _Wish(NamedTuple):
@@ -47,8 +44,9 @@ class PieceServer(Part):
 
     def take(self, message: Incoming, now: datetime) -> None:
         fetch, trap = read_fetch(message.payload), message.trap
-        for kind, files in self.library.fleet.rows(_FILES.where(requests.c.trap == trap)):
-            if any(file["sha256"] == fetch.sha256 for file in files.values()):
+        for kind, body in self.library.fleet.rows(_SENDING.filter_by(trap=trap)):
+            request = SendLesson(**body) if kind == SendLesson.kind else SendModel(**body)
+            if any(file.sha256 == fetch.sha256 for file in request.files.values()):
                 self._wishes.pop((trap, kind), None)  # a new wish goes to the back
                 self._wishes[trap, kind] = _Wish(next(self._numbers), fetch, now)
 

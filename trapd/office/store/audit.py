@@ -1,6 +1,7 @@
 """The record of who changed what."""
 
 import getpass
+from collections.abc import Sequence
 from datetime import datetime
 
 from sqlalchemy import Connection, insert
@@ -19,9 +20,19 @@ def record_change(
     """Call it in the transaction that makes the change.
 
     `what` is a fixed English phrase that the page translates, such as "Acknowledged an alert".
-    `detail` is shown as it is, and must hold no secret.
+    `detail` must hold no secret. Both are stored for good, so keep their form.
     """
     connection.execute(insert(changes).values(at=at, who=who, what=what, trap=trap, detail=detail))
+
+
+def record_for_traps(
+    connection: Connection, who: str, what: str, at: datetime, traps: Sequence[str], detail: str
+) -> None:
+    """One change, however many traps it is for."""
+    if len(traps) == 1:
+        record_change(connection, who, what, at, traps[0], detail)
+    else:
+        record_change(connection, who, what, at, None, f"{detail} (× {len(traps)})")
 
 
 def system_user() -> str:

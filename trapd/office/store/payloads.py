@@ -45,10 +45,20 @@ class Status(BaseModel):
     longitude: float | None = Field(None, ge=-180, le=180)
     version: _Line | None = None
     model: _Line | None = None
+    lessons: list[str] | None = None
+    settings: dict[str, str] | None = None
+    office_settings: dict[str, str] | None = None
     battery_volts: FiniteFloat | None = None
     free_mb: FiniteFloat | None = None
     lures: list[_Lure] = []
     accuracy: Accuracy | None = None
+
+    def after(self, before: "Status | None") -> "Status":
+        """A last will does not say what the trap has, so the last report of that stands."""
+        if before is None or self.state != "offline" or self.next_reading:
+            return self
+        kept = "model", "lessons", "settings", "office_settings", "accuracy"
+        return self.model_copy(update={name: getattr(before, name) for name in kept})
 
 
 class Heard(NamedTuple):

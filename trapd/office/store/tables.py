@@ -291,15 +291,6 @@ rollouts = Table(
     required("added_by", Text),
 )
 
-# The last request that sent a lesson or a model to a trap, or that took it back.
-rollout_requests = Table(
-    "rollout_requests",
-    OFFICE,
-    required("sha256", Text, primary_key=True),
-    required("trap", Text, primary_key=True),
-    required("request_id", Text, index=True),
-)
-
 # The alerts and overdue traps that have been weighed as news, so that each is told once. A row
 # with no `subject` has the time at which its trap was first heard.
 noticed = Table(
@@ -356,6 +347,9 @@ statuses = Table(
     Column("longitude", Double),
     Column("version", Text),
     Column("model", Text),
+    Column("lessons", Json),
+    Column("settings", Json),
+    Column("office_settings", Json),
     Column("battery_volts", Double),
     Column("free_mb", Double),
     required("lures", Json),

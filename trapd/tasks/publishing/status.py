@@ -6,18 +6,20 @@ from typing import Any
 from trapd.analysis.clock.schedule import next_capture
 from trapd.analysis.review.accuracy import accuracy_of
 from trapd.config import Config
-from trapd.config.settings import office_settings, with_settings
+from trapd.config.settings import office_settings, values_in, with_settings
 from trapd.errors import TrapError
 from trapd.hardware.battery import read_volts
 from trapd.mqtt.payloads import catch_payload, shown
 from trapd.notices import Notice
 from trapd.records import Stamp, State
-from trapd.storage.bundles import ENGINES
+from trapd.storage.bundles import ENGINES, model_in_use
 from trapd.storage.outbox import waiting
 from trapd.storage.photos import free_mb
 from trapd.storage.reader import TrapDatabase
 from trapd.tasks.health import watched_kinds
+from trapd.vision.bundle import open_bundle
 from trapd.vision.engine_log import read_engine_log
+from trapd.vision.teaching.lessons import Lessons
 
 VERSION = version("trapd")
 
@@ -44,10 +46,12 @@ def status_of(
             alert.model_dump(include={"kind", "species", "text", "code", "arguments"})
             for alert in (store.raised_alerts(watched_kinds(config)) if store else [])
         ],
+        "settings": values_in(config),
         "office_settings": from_office,
         "in_service": state.service_began is not None,
         "clock_trusted": now.trusted,
-        "model": count.model if count else None,
+        "model": model_id(config),
+        "lessons": _sent_lessons(config),
         "runtime": count.runtime if count else None,
         "runtime_note": _runtime_note(config, count.runtime_note if count else None),
         "outbox": waiting(store) if store else 0,
@@ -61,6 +65,21 @@ def status_of(
         "last_sequence": last.sequence if last else None,
         "last_reading": catch_payload(reading) if reading else None,
     }
+
+
+def model_id(config: Config) -> str | None:
+    """Of the model that makes the next count. None if that cannot be read."""
+    try:
+        return open_bundle(model_in_use(config)).id
+    except (TrapError, OSError, ValueError):
+        return None
+
+
+def _sent_lessons(config: Config) -> list[str] | None:
+    try:
+        return Lessons(config.storage.directory).sent()
+    except (TrapError, OSError):
+        return None
 
 
 def _runtime_note(config: Config, at_last_count: str | None) -> str | None:

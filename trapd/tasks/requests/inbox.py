@@ -18,7 +18,16 @@ from trapd.config.settings import office_settings, values_in
 from trapd.errors import TrapError, unexpected
 from trapd.mqtt.desk_requests import Corrections, PhotoWish
 from trapd.mqtt.payloads import message
-from trapd.mqtt.requests import Applied, HandCount, NewKey, NotYet, Refused, Request, Setting
+from trapd.mqtt.requests import (
+    Applied,
+    HandCount,
+    NewKey,
+    NotYet,
+    Refused,
+    Request,
+    Setting,
+    SettingAgain,
+)
 from trapd.mqtt.schemas import MOST_REQUESTS, Answers, ListedRequest, RequestList, Requests
 from trapd.mqtt.signatures import is_signed
 from trapd.notices import Notice, as_fields
@@ -58,6 +67,7 @@ def _check_by_hand(trap: Trap, request: HandCount, request_id: str) -> Applied:
 
 HANDLERS: dict[type[Request], Handler] = {
     Setting: settings.change,
+    SettingAgain: settings.restore,
     NewKey: _replace_key,
     HandCount: _check_by_hand,
     Corrections: desk.correct,

@@ -25,6 +25,7 @@ from trapd.storage import bundles
 from trapd.storage.downloads import Download, Wanted, keep_only
 from trapd.storage.photos import free_mb
 from trapd.tasks import scheduler
+from trapd.tasks.publishing.status import model_id
 from trapd.tasks.requests.fetching import Fetcher, hear_piece
 from trapd.tasks.requests.inbox import Inbox, Outcome
 from trapd.tasks.requests.model_trial import Trial, reviewed_photos, try_model
@@ -88,7 +89,7 @@ class Receiver:
         fetcher = self.fetchers[request.kind]
         if attempt.request not in self._begun:
             if isinstance(request, SendModel):
-                if self._model_in_use() == request.name:
+                if model_id(self.trap.config) == request.name:
                     return Applied(_figures(attempt.trial))
                 if not (request.untried or reviewed_photos(self.trap)):
                     return Refused(Notice("trial_no_photos"))
@@ -166,7 +167,7 @@ class Receiver:
     def _take_model_back(self, trap: Trap, request: TakeModelBack, request_id: str) -> Outcome:
         bundles.take_off(self.storage, request.name)
         self._tidy()
-        return Applied({"model": self._model_in_use()})
+        return Applied({"model": model_id(trap.config)})
 
     def _tidy(self, but: str | None = None) -> None:
         """Delete the pieces that no open request wants."""
@@ -176,11 +177,6 @@ class Receiver:
             if fetcher.key not in wanted:
                 fetcher.stop()
         keep_only(self.storage, wanted)
-
-    def _model_in_use(self) -> str | None:
-        with contextlib.suppress(TrapError):
-            return open_bundle(bundles.model_in_use(self.trap.config)).id
-        return None
 
     def _local_files(self) -> dict[str, Path]:
         """A retrained model often keeps the large files of the one before."""

@@ -5,7 +5,8 @@ from datetime import timedelta
 from trapd.analysis.clock.schedule import next_capture
 from trapd.config import Config
 from trapd.config.settings import THRESHOLD, office_settings, value_in, with_settings
-from trapd.mqtt.requests import Applied, Refused, Setting
+from trapd.mqtt.requests import Applied, Refused, Setting, SettingAgain
+from trapd.notices import Notice
 from trapd.tasks.health import threshold_problem
 from trapd.tasks.publishing import pest_alerts
 from trapd.tasks.trap import Trap
@@ -25,7 +26,15 @@ def change(trap: Trap, request: Setting, request_id: str) -> Applied | Refused:
     trap.config = config
     trap.health.follow_config()
     pest_alerts.update(trap.store, config, trap.now().at)
-    return Applied()
+    return Applied({"in_file": value_in(trap.configured, key)})
+
+
+def restore(trap: Trap, request: SettingAgain, request_id: str) -> Applied | Refused:
+    """A card that remembers the first request has not lost the setting: a person has ended it."""
+    is_edited = value_in(trap.configured, request.key) != request.in_file
+    if is_edited or trap.store.answers_to([request.first]):
+        return Refused(Notice("setting_ended"))
+    return change(trap, request, request_id)
 
 
 def follow_config(trap: Trap) -> None:

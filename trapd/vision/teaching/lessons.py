@@ -86,6 +86,10 @@ class Lessons:
             for cached in self.finds_folder.glob(f"{Path(before[key].photo).stem}-*"):
                 cached.unlink()
 
+    def sent(self) -> list[str]:
+        """The office's id for each lesson that it sent."""
+        return [entry["sent"] for entry in self._entries() if entry["sent"]]
+
     def tally(self) -> Counter[str]:
         return Counter(self.labels().values())
 
