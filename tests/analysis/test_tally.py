@@ -2,10 +2,11 @@
 
 import pytest
 
+from rigs.bench import doubtful_of
 from rigs.trays import check_schema
 from trapd.records import Correction, Moth
 from trapd.species import NOT_A_MOTH
-from trapd.tasks.catch.readings import doubtful_of, moths_of, record
+from trapd.tasks.catch.readings import moths_of, record
 from trapd.tasks.review import correcting
 from trapd.tasks.service import lures
 

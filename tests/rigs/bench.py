@@ -3,14 +3,20 @@
 import json
 from datetime import timedelta
 
+from trapd.analysis.catch.corrections import open_doubts
 from trapd.config import Config
 from trapd.hardware.pins import Cleaner
 from trapd.simulation import parts
 from trapd.simulation.world import Arrival, World
 from trapd.storage.outbox import Outbox
 from trapd.tasks import scheduler
+from trapd.tasks.catch.readings import moths_of
 from trapd.tasks.trap import Trap
 from trapd.vision.synthetic.tray import random_catch
+
+
+def doubtful_of(store, capture):
+    return open_doubts(capture, moths_of(store, capture))
 
 
 class Bench:

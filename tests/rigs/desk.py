@@ -4,6 +4,7 @@ import itertools
 
 from sqlalchemy import text
 
+from rigs.bench import doubtful_of
 from rigs.requests import Pair
 from trapd.office.receiving.parts import OfficeLoop
 from trapd.office.receiving.subscriber import Incoming, Subscriber
@@ -12,7 +13,7 @@ from trapd.office.review.moth_lists import load_list
 from trapd.office.review.part import DeskPart
 from trapd.office.settings import Settings
 from trapd.storage.outbox import Outbox
-from trapd.tasks.catch.readings import doubtful_of, moths_of
+from trapd.tasks.catch.readings import moths_of
 from trapd.tasks.review import correcting
 
 

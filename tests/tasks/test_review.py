@@ -1,8 +1,9 @@
 import pytest
 
+from rigs.bench import doubtful_of
 from rigs.trays import check_schema
 from trapd.records import Moth
-from trapd.tasks.catch.readings import doubtful_of, moths_of, record
+from trapd.tasks.catch.readings import moths_of, record
 from trapd.tasks.review import correcting
 
 

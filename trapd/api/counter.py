@@ -201,7 +201,8 @@ class Counter:
         return float(width_mm)
 
     def _lure_keys(self, names: Names) -> tuple[str, ...]:
-        keys = {key: n for n in split_names(names) if (key := species_key(n)) not in ("", "none")}
+        given = {species_key(name): name for name in split_names(names)}
+        keys = {key: name for key, name in given.items() if key not in ("", "none")}
         known = [*self.species[:-1], *self.untaught] if keys else []
         for key, name in keys.items():
             if key not in known:

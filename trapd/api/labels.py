@@ -45,7 +45,7 @@ def _named(results: Iterable[Result]) -> Named:
             raise UsageError("labels: this photo is not a file; save it, and count the file")
         stem = re.sub(r"[^\w .()-]", "_", result.photo.stem).lstrip(".")
         stem = f"photo-{stem}" if stem.lower().split(".")[0] in ("", *LISTS) else stem
-        names = (stem + f"-{n}" * (n > 1) for n in range(1, len(taken) + 2))
+        names = (f"{stem}-{n}" if n > 1 else stem for n in range(1, len(taken) + 2))
         name = next(name for name in names if name.lower() not in taken)
         taken.add(name.lower())
         yield name, result.photo, result

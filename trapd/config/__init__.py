@@ -54,7 +54,9 @@ def _time_of_day(given: Any) -> Any:
     if match and (match[2] or match[3]):
         hour, minute = int(match[1]), int(match[2] or 0)
         if hour < (13 if match[3] else 24) and minute < 60:
-            return time(hour % 12 + 12 * (match[3] == "pm") if match[3] else hour, minute)
+            if match[3]:
+                hour = hour % 12 + (12 if match[3] == "pm" else 0)
+            return time(hour, minute)
     raise ValueError("give a time of day such as 07:00 or 18:30")
 
 

@@ -86,7 +86,8 @@ def value_in(config: Config, key: str) -> str | None:
 def values_in(config: Config) -> dict[str, str]:
     """Each setting that an office may change, and that has a value."""
     keys = [*(THRESHOLD + species for species in config.alerts.per_night), *KEYS]
-    return {key: value for key in keys if (value := value_in(config, key)) is not None}
+    values = {key: value_in(config, key) for key in keys}
+    return {key: value for key, value in values.items() if value is not None}
 
 
 def office_settings(configured: Config, state: State | None) -> dict[str, str]:

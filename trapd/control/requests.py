@@ -64,7 +64,7 @@ def _exchange(runtime: Runtime, inbox: Inbox, mqtt: TrapClient) -> Iterator[Answ
 
 
 def _list_comes(inbox: Inbox) -> bool:
-    give_up = time.monotonic() + _NEXT_LIST_SECONDS * inbox.expects_list
+    give_up = time.monotonic() + (_NEXT_LIST_SECONDS if inbox.expects_list else 0)
     while not inbox.has_news and time.monotonic() < give_up:
         time.sleep(0.05)
     return inbox.has_news

@@ -153,7 +153,7 @@ class TrapClient:
             self._unstored.add(message)
         self._announced = []
         # A retained receipt comes at once. Any other is the office's answer to the status.
-        listen_until = time.monotonic() + _LIVE_RECEIPT_SECONDS * (not connection.limits.retain)
+        listen_until = time.monotonic() + (0 if connection.limits.retain else _LIVE_RECEIPT_SECONDS)
         asked = 0
         self._changed.set()
         while not stop.is_set():

@@ -52,8 +52,9 @@ def discovery(trap_id: str, species: Iterable[str]) -> list[Message]:
         ),
     ]
     for key in species:
-        for field, unit in (("counts", "moths"), ("per_night", "moths/night")):
-            name = display_name(key).capitalize() + " per night" * (field == "per_night")
+        title = display_name(key).capitalize()
+        sensors = ("counts", "moths", title), ("per_night", "moths/night", f"{title} per night")
+        for field, unit, name in sensors:
             # None makes the state unknown, so that no data never shows as zero.
             value = f"(value_json.{field} or {{}}).get({json.dumps(key)})"
             more = {"unit_of_measurement": unit, "state_class": "measurement"}

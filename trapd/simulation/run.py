@@ -283,8 +283,15 @@ class _Season:
             counted=error.counted,
             count_error=error,
             alerts=alerts,
-            faults=sorted(+world.suffered)
-            + ["clock never syncs"] * world.never_syncs
-            + ["clock stops with the power off"] * world.powers_off,
+            faults=_faults_of(world),
             violations=violations,
         )
+
+
+def _faults_of(world: World) -> list[str]:
+    faults = sorted(+world.suffered)
+    if world.never_syncs:
+        faults.append("clock never syncs")
+    if world.powers_off:
+        faults.append("clock stops with the power off")
+    return faults

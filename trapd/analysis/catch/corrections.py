@@ -65,7 +65,7 @@ def _position_of(correction: Judgement, moths: Sequence[Moth], claimed: set[int]
     for n, moth in enumerate(moths):
         if moth.id == correction.moth_id or (n in claimed and moth.box == correction.box):
             return n
-    fits = [(n not in claimed) * overlap(moth.box, correction.box) for n, moth in enumerate(moths)]
+    fits = [0 if n in claimed else overlap(one.box, correction.box) for n, one in enumerate(moths)]
     return fits.index(max(fits)) if max(fits, default=0) > SAME_PLACE else len(moths)
 
 

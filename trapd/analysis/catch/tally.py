@@ -83,7 +83,7 @@ def _photo_flags(capture: Capture, moths: Sequence[Moth], lures: Sequence[Lure])
         return []
     lengths = lengths_mm(moths, capture.photo.width / capture.counted_width_mm)
     fits = fits_width(lengths, baited(lures, capture.stamp.at))
-    return [*capture.photo.flags, *["width_doubtful"] * (fits is False)]
+    return [*capture.photo.flags, "width_doubtful"] if fits is False else list(capture.photo.flags)
 
 
 def reading_of(

@@ -137,7 +137,8 @@ def _counted(
 
 def _free_name(folder: Path, photo: Path, taken: set[Path]) -> Path:
     """Never that of a photo being counted, or of another one's picture."""
-    names = (folder / f"{photo.stem}{f'-{n}' * (n > 1)}.jpg" for n in range(1, len(taken) + 2))
+    stems = (f"{photo.stem}-{n}" if n > 1 else photo.stem for n in range(1, len(taken) + 2))
+    names = (folder / f"{stem}.jpg" for stem in stems)
     path = next(name for name in names if name.resolve() not in taken)
     taken.add(path.resolve())
     return path
@@ -164,10 +165,14 @@ def _print_words(outcome: _Outcome) -> _Outcome:
         text = ", ".join(f"{display_name(k)} {with_bounds(n, bounds.get(k))}" for k, n in counts)
         if result.total_bounds:
             text += " (uncertain: {} to {} moths in all)".format(*result.total_bounds)
-        text += " (crowded: at least)" * ("crowded" in result.flags)
+        if "crowded" in result.flags:
+            text += " (crowded: at least)"
         for flag in result.flags:
-            text += f" ({flag.replace('_', ' ')})" * (flag not in ("uncertain", "crowded"))
-        print(plain(f"{outcome.photo}: {text}" + f" -> {outcome.picture}" * bool(outcome.picture)))
+            if flag not in ("uncertain", "crowded"):
+                text += f" ({flag.replace('_', ' ')})"
+        if outcome.picture:
+            text += f" -> {outcome.picture}"
+        print(plain(f"{outcome.photo}: {text}"))
     return outcome
 
 

@@ -42,7 +42,7 @@ def capture_now(
 
 def print_reading(reading: dict[str, Any]) -> None:
     nights = reading["nights"]
-    period = "start unknown" if nights is None else f"{nights} night{'s' * (nights != 1)}"
+    period = {None: "start unknown", 1: "1 night"}.get(nights, f"{nights} nights")
     kind = "Simulated reading" if reading["simulated"] else "Reading"
     print(f"{kind} {reading['sequence']} at {reading['to']}, {period}")
     if reading["counts"] is None:
@@ -50,7 +50,7 @@ def print_reading(reading: dict[str, Any]) -> None:
     else:
         rows = [
             (
-                display_name(key) + " (provisional)" * (key in reading["provisional"]),
+                display_name(key) + (" (provisional)" if key in reading["provisional"] else ""),
                 with_bounds(count, (reading["bounds"] or {}).get(key)),
                 f"{reading['per_night'][key]:.1f}" if reading["per_night"] else None,
             )
@@ -74,7 +74,7 @@ def status(context: typer.Context, as_json: AsJson = False) -> None:
     outbox = f"{found['outbox']} messages wait" if found["outbox"] else "empty"
     runtime = f"{found['model']} on {found['runtime']}" if found["runtime"] else found["model"]
     lines = {
-        "Trap": found["trap"] + " (simulated)" * found["simulated"],
+        "Trap": f"{found['trap']} (simulated)" if found["simulated"] else found["trap"],
         "Daemon": "running" if live else "not running, so no reading will be taken",
         "Service": "under way; the cleaner is locked" if found["in_service"] else None,
         "Next reading": found["next_reading"],

@@ -56,7 +56,8 @@ def cancel(number: int) -> Any:
 
 
 def _filters() -> dict[str, Any]:
-    wanted = {name: text for name in ("trap", "kind", "state") if (text := request.args.get(name))}
+    given = request.args
+    wanted = {name: given[name] for name in ("trap", "kind", "state") if given.get(name)}
     if wanted.get("state", STATES[0]) not in STATES or not all(
         map(TRAP_ID.fullmatch, wanted.values())
     ):

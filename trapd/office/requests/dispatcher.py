@@ -146,7 +146,8 @@ class Dispatcher(Part):
         listed, room = [], REQUEST_LIST_BYTES * 0.9
         for row in pending[:MOST_REQUESTS]:
             request = ListedRequest(id=row.id, kind=row.kind, body=row.body)
-            if (room := room - len(to_json(request.model_dump_json()))) > 0:
+            room -= len(to_json(request.model_dump_json()))
+            if room > 0:
                 listed.append(request)
         text = RequestList(
             trap=trap,

@@ -60,7 +60,8 @@ def add_request(
         "expires_at": now + timedelta(days=request.life_days),
     }
     ids = [new_id() for _ in traps]
-    if rows := [shared | {"id": one, "trap": trap} for one, trap in zip(ids, traps, strict=True)]:
+    rows = [shared | {"id": one, "trap": trap} for one, trap in zip(ids, traps, strict=True)]
+    if rows:
         connection.execute(insert(requests), rows)
     return ids
 

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from trapd.analysis.catch.corrections import corrected, open_doubts
+from trapd.analysis.catch.corrections import corrected
 from trapd.analysis.catch.lure_log import baited
 from trapd.analysis.catch.scale import fits_width, lengths_mm, width_doubt
 from trapd.analysis.catch.tally import reading_of
@@ -30,10 +30,6 @@ _READ = ("catch", "before_sweep")
 
 def moths_of(store: TrapDatabase, capture: Capture) -> list[Moth]:
     return corrected(capture, store.corrections(capture.id))
-
-
-def doubtful_of(store: TrapDatabase, capture: Capture) -> list[Moth]:
-    return open_doubts(capture, moths_of(store, capture))
 
 
 def baited_for(store: TrapDatabase, at: datetime, since: datetime | None = None) -> tuple[str, ...]:
@@ -127,7 +123,8 @@ def _record(
     sequence = previous.sequence if previous else last.sequence + 1 if last else 1
     reading = reading_of(capture, since, moths, lures, config, sequence)
     if reading.counts is None:
-        usual = counts_of(like) if (like := previous or last) else ()
+        like = previous or last
+        usual = counts_of(like) if like else ()
         reading = reading.but(species=unless_targets(config.trap.species or usual))
     if config.mqtt and config.mqtt.office_key and reading.counts is not None:
         _mark_for_desk(store, reading, previous)
@@ -140,7 +137,9 @@ def _record(
     is_latest = is_own and not reading.is_between_catches
     is_latest = is_latest and (latest is None or sequence >= latest.sequence)
     hurry = "crowded" in reading.flags if is_latest else store.state.hurry
-    messages = [catch_message(reading), *[latest_message(reading)] * is_latest]
+    messages = [catch_message(reading)]
+    if is_latest:
+        messages.append(latest_message(reading))
     if not is_own and previous and previous.counts is not None:
         messages = []  # the trap that this card was copied from may be revising it too
     store.save_reading(reading, capture, messages, corrections, hurry=hurry)

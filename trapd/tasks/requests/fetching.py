@@ -131,7 +131,8 @@ class Fetcher:
     def _note_wake(self) -> None:
         """Each reading begins a new wake, with new hope."""
         last = self.trap.store.last_reading()
-        if (wake := last.id if last else None) != self._wake:
+        wake = last.id if last else None
+        if wake != self._wake:
             self._wake, self._wake_seconds, self._silences = wake, 0, 0
             self._asked, self._pieces_before_growth, self._behind_counts_since = None, 0, None
 

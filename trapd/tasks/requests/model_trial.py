@@ -52,7 +52,7 @@ def reviewed_photos(trap: Trap) -> list[ReviewedPhoto]:
     On trays without moths, a blind model would make no mistake.
     """
     store, photos = trap.store, []
-    captures = [capture for name in store.reviewed() if (capture := store.capture(name))]
+    captures = filter(None, map(store.capture, store.reviewed()))
     for capture in sorted(captures, key=lambda capture: -capture.sequence):
         path, moths = trap.photo(capture), moths_of(store, capture)
         if capture.count and path and path.is_file() and any(moth.reviewed for moth in moths):

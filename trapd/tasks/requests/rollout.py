@@ -127,10 +127,8 @@ class Receiver:
         elif download.key in self._seen_before_due:  # once: with no daemon, a reading stays due
             self._seen_before_due.remove(download.key)
             return Notice("fetch_after_counts")
-        # A lesson is unpacked beside its file.
-        needed_mb = (
-            download.lacking_bytes + download.total_bytes * (LESSON_FILE in download.files)
-        ) / 1e6
+        unpacked_bytes = download.total_bytes if LESSON_FILE in download.files else 0
+        needed_mb = (download.lacking_bytes + unpacked_bytes) / 1e6
         if free_mb(self.storage) < trap.config.storage.min_free_mb + needed_mb:
             raise TrapError(
                 Notice("rollout_no_room", mb=needed_mb, floor=trap.config.storage.min_free_mb)
