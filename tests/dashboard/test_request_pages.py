@@ -108,7 +108,7 @@ def test_a_setting_that_a_technician_has_changed_shows_as_wanted_and_not_in_forc
     pair.restart_trap(alerts={"per_night": {"bollworm": 7}})
     pair.report()
     page = words(dashboard.get("/settings"))
-    assert "7 on 1 trap not reported on 1 trap Wanted: 5 on 1 trap not in force on 1 trap" in page
+    assert "7 on 1 trap · not reported on 1 trap Wanted: 5 on 1 trap not in force on 1 trap" in page
     assert "Threshold for bollworm 5 7" in words(dashboard.get("/traps/bench"))
 
 
