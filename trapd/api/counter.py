@@ -5,7 +5,6 @@ import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import TypedDict, cast
 
@@ -245,7 +244,7 @@ def _in_force(config: Config) -> tuple[float | None, Outline, tuple[str, ...]]:
 
     with reading_trap(config.storage.directory) as store:
         state = store.stored_state() if store else None
-        lures = baited_for(store, datetime.now(timezone.utc)) if store else ()
+        lures = baited_for(store, records.utc_now()) if store else ()
     return width_in_force(config, state), outline_in_force(config, state), lures
 
 

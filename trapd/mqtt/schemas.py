@@ -77,12 +77,17 @@ class Alert(Payload):
     simulated: bool
 
 
-class Fault(BaseModel):
-    kind: str
-    species: str | None
+class Reason(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
     text: str
     code: str | None = None
     arguments: dict[str, Any] = {}
+
+
+class Fault(Reason):
+    kind: str
+    species: str | None
 
 
 class LureDates(BaseModel):
@@ -187,14 +192,6 @@ class Requests(Payload):
     signatures: list[str] = Field(
         max_length=MOST_SIGNATURES, description="Ed25519, in base 64, one for each key."
     )
-
-
-class Reason(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-    text: str
-    code: str | None = None
-    arguments: dict[str, Any] = {}
 
 
 class Answer(BaseModel):

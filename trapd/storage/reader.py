@@ -232,13 +232,12 @@ class TrapDatabase(Database):
         return self.records(Lure, _DOUBTFUL_LURES)
 
     def answers_to(self, request_ids: Sequence[str]) -> list[Answer]:
-        rows = self.rows(select(answers).where(answers.c.id.in_(request_ids)))
-        return [Answer(**row._asdict()) for row in rows]
+        return self.records(Answer, select(answers).where(answers.c.id.in_(request_ids)))
 
     def answers_since(self, sequence: int, limit: int) -> list[Answer]:
         """Newest first."""
         newest = select(answers).order_by(literal_column("rowid").desc()).limit(limit)
-        return [Answer(**row._asdict()) for row in self.rows(newest) if row.sequence >= sequence]
+        return [one for one in self.records(Answer, newest) if one.sequence >= sequence]
 
     def has_run_command(self, command_id: str) -> bool:
         return bool(self.rows(select(commands).where(commands.c.id == command_id)))

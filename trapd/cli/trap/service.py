@@ -1,7 +1,7 @@
 """service and lure."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, timezone
+from datetime import date
 from typing import Annotated
 
 import typer
@@ -12,7 +12,7 @@ from trapd.cli.trap.capture import print_reading
 from trapd.cli.trap.client import Client
 from trapd.config import Config, load_config
 from trapd.errors import UsageError
-from trapd.records import Lure
+from trapd.records import Lure, utc_now
 from trapd.species import TARGETS, display_name, species_key
 
 _UNRECORDED = "The catch is not recorded. Do not empty the tray."
@@ -78,7 +78,7 @@ def lure(
         raise UsageError("give only one of --days, --remove and --mistake")
     config = load_config(context.obj)
     client, day = Client(config), parse_day(on, "--on")
-    at = moment_of(day, datetime.now(timezone.utc), config.trap.zone)
+    at = moment_of(day, utc_now(), config.trap.zone)
     log = [Lure(**entry) for entry in client.run(commands.lure_log)] if remove or mistake else []
     newest = {entry.species: entry for entry in log}
     logged = [key for key, entry in newest.items() if mistake or not entry.is_taken_out]
