@@ -5,7 +5,6 @@ import os
 import tempfile
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import TypedDict, cast
 
@@ -201,7 +200,8 @@ class Counter:
         return float(width_mm)
 
     def _lure_keys(self, names: Names) -> tuple[str, ...]:
-        keys = {key: n for n in split_names(names) if (key := species_key(n)) not in ("", "none")}
+        given = {species_key(name): name for name in split_names(names)}
+        keys = {key: name for key, name in given.items() if key not in ("", "none")}
         known = [*self.species[:-1], *self.untaught] if keys else []
         for key, name in keys.items():
             if key not in known:
@@ -244,7 +244,7 @@ def _in_force(config: Config) -> tuple[float | None, Outline, tuple[str, ...]]:
 
     with reading_trap(config.storage.directory) as store:
         state = store.stored_state() if store else None
-        lures = baited_for(store, datetime.now(timezone.utc)) if store else ()
+        lures = baited_for(store, records.utc_now()) if store else ()
     return width_in_force(config, state), outline_in_force(config, state), lures
 
 

@@ -77,12 +77,17 @@ class Alert(Payload):
     simulated: bool
 
 
-class Fault(BaseModel):
-    kind: str
-    species: str | None
+class Reason(BaseModel):
+    model_config = ConfigDict(defer_build=True)
+
     text: str
     code: str | None = None
     arguments: dict[str, Any] = {}
+
+
+class Fault(Reason):
+    kind: str
+    species: str | None
 
 
 class LureDates(BaseModel):
@@ -111,6 +116,9 @@ class Status(LastWill):
     in_service: bool | None = None
     clock_trusted: bool | None = None
     model: str | None = None
+    lessons: list[str] | None = Field(None, description="The SHA-256 of each from an office.")
+    settings: dict[str, str] | None = Field(None, description="The settings in force.")
+    office_settings: dict[str, str] | None = Field(None, description="Those that an office set.")
     runtime: str | None = None
     runtime_note: str | None = None
     free_mb: float | None = None
@@ -184,14 +192,6 @@ class Requests(Payload):
     signatures: list[str] = Field(
         max_length=MOST_SIGNATURES, description="Ed25519, in base 64, one for each key."
     )
-
-
-class Reason(BaseModel):
-    model_config = ConfigDict(defer_build=True)
-
-    text: str
-    code: str | None = None
-    arguments: dict[str, Any] = {}
 
 
 class Answer(BaseModel):

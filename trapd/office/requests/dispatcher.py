@@ -124,7 +124,8 @@ class Dispatcher(Part):
     def _follow(self, said: Answers) -> None:
         signed = self._signed.get(said.trap)
         if signed is None:
-            self._to_sign |= {said.trap: None} if said.serial else {}
+            if said.serial:
+                self._to_sign[said.trap] = None
         elif signed.serial < said.serial <= _HIGHEST_SERIAL_BELIEVED:
             self._to_sign[said.trap] = None  # as after a restore, on a clock that is behind
         elif signed.numbers and said.last_sequence > signed.until_sequence:
@@ -145,7 +146,8 @@ class Dispatcher(Part):
         listed, room = [], REQUEST_LIST_BYTES * 0.9
         for row in pending[:MOST_REQUESTS]:
             request = ListedRequest(id=row.id, kind=row.kind, body=row.body)
-            if (room := room - len(to_json(request.model_dump_json()))) > 0:
+            room -= len(to_json(request.model_dump_json()))
+            if room > 0:
                 listed.append(request)
         text = RequestList(
             trap=trap,
