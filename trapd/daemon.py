@@ -2,7 +2,9 @@
 
 import functools
 import logging
+import os
 import signal
+import sys
 import time
 from contextlib import ExitStack
 from datetime import datetime, timedelta, timezone
@@ -97,7 +99,7 @@ def run(config: Config, config_file: Path, on_schedule: bool = True) -> None:
     with ExitStack() as held:
         runtime = _open(config, held)
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, lambda *_: runtime.stopping.set())
+            signal.signal(number, lambda *_: _stop(runtime))
         run_command = functools.partial(commands.run_by_name, runtime)
         held.enter_context(unix_socket.listening(config.storage.directory, run_command))
         if runtime.mqtt:
@@ -116,7 +118,15 @@ def run(config: Config, config_file: Path, on_schedule: bool = True) -> None:
             Daemon(runtime, config_file).run()
         while not runtime.stopping.wait(_TIDY_SECONDS):
             _finish_what_people_began(runtime)
-        systemd.notify("STOPPING=1")
+        if not runtime.restarting:
+            systemd.notify("STOPPING=1")
+    if runtime.restarting:
+        os.execv(sys.executable, sys.orig_argv)
+
+
+def _stop(runtime: Runtime) -> None:
+    runtime.restarting = False
+    runtime.stopping.set()
 
 
 def _finish_what_people_began(runtime: Runtime) -> None:

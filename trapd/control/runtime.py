@@ -106,6 +106,7 @@ class Runtime:
         self.trap, self.worker = trap, worker
         self.stopping = trap.clock.stopping
         self.process = worker.process = ChildProcess(trap.config, self._note_progress)
+        self.restarting = False  # once it has stopped, the daemon begins again with a new config
         self.used_at = -float("inf")
         self.progress_at: float | None = None
         self.mqtt: TrapClient | None = None
