@@ -38,7 +38,7 @@ lint: $(VENV)/.dev programs
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	shellcheck deploy/*.sh deploy/trapctl .ci/run
+	shellcheck deploy/*.sh deploy/*trapctl .ci/run
 
 bench: $(VENV)/.device .venv-peers/.ready
 	$(BIN)/python benchmarks/speed.py --peers .venv-peers/bin/python

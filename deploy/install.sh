@@ -1,13 +1,18 @@
 #!/usr/bin/env bash
-# Installs, upgrades or removes trapd. It is safe to run again, and never touches config or data.
+# Installs, upgrades or removes trapd. It is safe to run again, and never touches the data.
+# Only a file from the office changes a config that is already there.
 set -euo pipefail
 
 usage() {
   cat <<'TEXT'
-usage: sudo deploy/install.sh --id TRAP [--site SITE.yaml]   install
-       sudo deploy/install.sh                                upgrade, or go on after an edit
-       sudo deploy/install.sh --remove                       remove; config and data stay
+usage: sudo deploy/install.sh --site SITE.yaml --site TRAP.yaml   install
+       sudo deploy/install.sh --site TRAP.yaml                    connect an installed trap
+       sudo deploy/install.sh                                     upgrade, or go on after an edit
+       sudo deploy/install.sh --remove                            remove; config and data stay
 
+SITE.yaml has the camera and the cleaner. TRAP.yaml is the file from the office's Add a trap.
+
+  --id TRAP      the trap's id, if there is no TRAP.yaml
   --root DIR     lay the files out under DIR, and leave this system alone
   --python FILE  the Python to build on (default: /usr/bin/python3, which has TensorRT)
 
@@ -22,11 +27,11 @@ notes=()
 note() { notes+=("$1"); echo "install: $1" >&2; }
 
 checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
-id="" site="$checkout/deploy/site.example.yaml" root="" python=/usr/bin/python3 remove=false
+id="" sites=() root="" python=/usr/bin/python3 remove=false
 while (($#)); do
   case $1 in
     --id) id=${2:?--id needs a value}; shift ;;
-    --site) site=$(realpath "${2:?--site needs a file}"); shift ;;
+    --site) sites+=("$(realpath "${2:?--site needs a file}")"); shift ;;
     --root) root=$(realpath -m "${2:?--root needs a folder}"); shift ;;
     --python) python=${2:?--python needs a file}; shift ;;
     --remove) remove=true ;;
@@ -146,16 +151,21 @@ finish() {
 }
 
 write_config() {
-  if [[ -t 0 && -z ${TRAPD_PAGE_PASSWORD:-} ]]; then
+  if [[ ! -f $config && -t 0 && -z ${TRAPD_PAGE_PASSWORD:-} ]]; then
     read -rsp "A password opens the field page to the hotspot (8 characters or more; Enter for none): " TRAPD_PAGE_PASSWORD
     echo
   fi
-  (cd / && TRAPD_PAGE_PASSWORD=${TRAPD_PAGE_PASSWORD:-} "$release/bin/python" -m trapd.cli.provision "$config" "$site" "$id")
+  (cd / && TRAPD_PAGE_PASSWORD=${TRAPD_PAGE_PASSWORD:-} "$release/bin/python" -m trapd.cli.provision "$config" "$id" "${sites[@]}")
 }
 
 if $remove; then remove_trapd; exit; fi
-[[ -f $config || -n $id ]] || fail "a new trap needs --id" 2
-[[ -f $site ]] || fail "$site does not exist" 2
+has_office_file=false has_site_file=false
+for site in "${sites[@]}"; do
+  [[ -f $site ]] || fail "$site does not exist" 2
+  if grep -q ca_certificate "$site" && ! grep -qi camera: "$site"; then has_office_file=true; else has_site_file=true; fi
+done
+[[ -f $config || -n $id ]] || $has_office_file || fail "a new trap needs --id, or the office's file in --site" 2
+$has_site_file || sites=("$checkout/deploy/site.example.yaml" "${sites[@]}")
 
 check_system
 on_system prepare_system
@@ -170,7 +180,7 @@ trap finish EXIT
 chmod 755 "$release"
 build_release
 
-if [[ -f $config ]]; then echo "Keeping $config."; else write_config; fi
+write_config
 finished=true was_enabled=false previous=$(readlink "$home/current" || true)
 if [[ -L $enabled ]]; then was_enabled=true; fi
 "$release/trapctl" --config "$config" check --only model || case $? in

@@ -16,11 +16,12 @@ cleaner:
   active_high: true           # false for a relay that switches on when its input is low
   pulse_seconds: 8
 
-mqtt:
-  url: "mqtts://CHANGE-ME:8883"
-  username: "{id}"
-  password: "CHANGE-ME"
-  # office_key:               # what `trapctl office key` prints; without it, no requests
+# The file from the office's Add a trap brings this section. Fill it in only for a broker of your own.
+# mqtt:
+#   url: "mqtts://broker.example:8883"
+#   username: "{id}"
+#   password: "…"
+#   office_key:               # what `trapctl office key` prints; without it, no requests
 
 # Switch this on once `trapctl check` passes and the board has woken from an alarm.
 # power:

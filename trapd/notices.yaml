@@ -584,6 +584,21 @@ recipient_url_unclear:
 recipient_url_unknown:
   en: "recipient: that is no URL that Apprise knows; give one such as mailtos://user:password@host?to=ADDRESS, wecombot://KEY, dingtalk://TOKEN or jsons://host/path"
   zh: "接收人：Apprise 无法识别该 URL，请使用如 mailtos://user:password@host?to=ADDRESS、wecombot://KEY、dingtalk://TOKEN 或 jsons://host/path 的格式"
+recipient_name_wrong:
+  en: "recipient: give a name of up to 60 letters, digits and spaces; the URL goes apart from it"
+  zh: "接收人：名称最多 60 个字符，可用文字、数字和空格；接收地址须另外填写"
+recipient_url_too_long:
+  en: "recipient: the URL is over the limit of {most} characters"
+  zh: "接收人：接收地址超过了 {most} 个字符的上限"
+recipient_trap_unknown:
+  en: "recipient: the office knows no trap {trap}; check its id on the dashboard"
+  zh: "接收人：办公室没有设备 {trap}，请在看板上核对编号"
+recipient_trap_misspelt:
+  en: "recipient: the office knows no trap {trap}; did you mean {meant}?"
+  zh: "接收人：办公室没有设备 {trap}，是否是 {meant}？"
+recipient_unknown:
+  en: "recipient: there is none of that name; see `trapctl office notify list`"
+  zh: "接收人：没有这个名称的接收人，可用 `trapctl office notify list` 查看"
 recipients_damaged:
   en: "recipients: {file} is damaged; restore it, or delete it and add them again"
   zh: "接收人：{file} 已损坏，请恢复该文件，或删除后重新添加"
@@ -1014,6 +1029,27 @@ broker_login_refused:
 broker_files_unreadable:
   en: "broker: cannot load mqtt.ca_file, cert_file or key_file ({cause})"
   zh: "消息服务器：无法加载 mqtt.ca_file、cert_file 或 key_file（{cause}）"
+broker_file_damaged:
+  en: "broker: {file} is damaged; restore a backup, since the traps trust only its authority"
+  zh: "消息服务器：{file} 已损坏，请从备份恢复，因为设备只信任其中的证书"
+office_has_no_broker:
+  en: "broker: this office runs none; start it with `trapctl office serve --broker HOST:8883`, where HOST is the name or address at which traps reach this machine"
+  zh: "消息服务器：本办公室没有运行自己的消息服务器，请用 `trapctl office serve --broker HOST:8883` 启动，其中 `HOST` 是设备访问本机所用的域名或地址"
+office_file_wrong:
+  en: "That is not a whole file from an office's Add a trap, so nothing was changed."
+  zh: "这不是办公室“添加设备”生成的完整文件，因此没有做任何更改。"
+trap_id_wrong:
+  en: "trap: an id has up to 64 letters, digits, - _ and ., and begins with a letter or a digit"
+  zh: "设备：编号最多 64 个字符，可用文字、数字、-、_ 和 .，并须以文字或数字开头"
+trap_id_reserved:
+  en: "trap: {trap} is the name of another kind of login; give the trap another id"
+  zh: "设备：{trap} 是另一类登录所用的名称，请换一个编号"
+trap_has_login:
+  en: "trap: {trap} has a login already; give another id, or remove that trap first to get a new file"
+  zh: "设备：{trap} 已有登录信息，请换一个编号；如需新文件，请先移除该设备"
+trap_has_no_login:
+  en: "trap: {trap} has no login to this office's broker; check its id"
+  zh: "设备：{trap} 没有本办公室消息服务器的登录信息，请核对编号"
 broker_denied:
   en: "broker: publishing to {topic} is denied ({cause}); check the broker's ACL"
   zh: "消息服务器：无权向 {topic} 发布（{cause}），请检查服务器的 ACL"

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import zipfile
 from datetime import datetime
 
@@ -11,7 +10,6 @@ import requests
 
 from rigs import roots
 from rigs.downloads import run
-from rigs.site import REPOSITORY
 from rigs.waiting import free_port
 
 pytestmark = pytest.mark.board
@@ -52,14 +50,10 @@ def root(request, tmp_path):
     with roots.Root(tmp_path / "root", layers) as root:
         root.jetpack, root.port = jetpack, free_port()
         root.python = "/opt/python3.10/bin/python3.10" if jetpack else "/usr/bin/python3"
-        for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=REPOSITORY).split("\n"):
-            if (REPOSITORY / name).is_file() and not name.startswith("tests/"):
-                root.path(f"/src/new/{name}").parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(REPOSITORY / name, root.path(f"/src/new/{name}"))
-        run("git", "archive", "-o", tmp_path / "old.tar", RELEASED, cwd=REPOSITORY)
-        shutil.copy(tmp_path / "old.tar", root.path("/src"))
+        root.copy_tree("/src/new")
+        root.unpack_commit(RELEASED, "/src/released")
         root.write("/src/site.yaml", SITE % root.port)
-        root.run("cd /src; mkdir released; tar -xf old.tar -C released; useradd -m technician")
+        root.run("useradd -m technician")
         yield root
 
 

@@ -72,6 +72,36 @@ def test_a_stranger_sees_nothing_and_a_reader_changes_nothing(dashboard):
     assert dashboard.fleet.rows(changes.select()) == []
 
 
+def test_accounts_are_managed_in_the_browser_and_a_writer_always_stays(dashboard):
+    def send(path, name, password=PASSWORD, **more):
+        form = {"name": name, "password": password, "again": password} | more
+        return dashboard.send(f"/accounts{path}", form)
+
+    assert send("", "ana", role="reader").status_code == 400
+    assert "differ" in send("", "ana", role="writer", again="a slip").text
+    assert "8 to 200" in send("", "ana", "short", role="writer").text
+    assert "no spaces" in send("", "a na", role="writer").text
+    assert send("", "Ana", role="writer").status_code == 303
+    assert dashboard.get("/accounts").location == "/login"
+    log_in(dashboard, "ana")
+    assert set(re.findall(r'<option value="(\w+)"', dashboard.get("/accounts").text)) == {
+        *accounts.ROLES
+    }
+    for name in ("bo", "cy"):
+        send("", name, role="writer")
+    assert "already" in send("", "BO", role="reader").text
+    send("/role", "bo", role="reader")
+    send("/password", "bo", "another password")
+    send("/remove", "cy")
+    for path in ("/role", "/remove"):
+        assert "Only another account" in send(path, "ana", role="reader").text
+    assert accounts.all_accounts(dashboard.fleet) == [("ana", "writer"), ("bo", "reader")]
+    assert accounts.log_in(dashboard.fleet, "bo", "another password", dashboard.now)
+    assert {row.what for row in dashboard.fleet.rows(changes.select())} == {
+        *accounts.ACCOUNT_CHANGES
+    }
+
+
 def test_a_change_needs_the_page_s_token_and_is_recorded_under_its_account(dashboard):
     dashboard.hear("catch", catch("north", 10))
     add(dashboard.fleet, "植保站")

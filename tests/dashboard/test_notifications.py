@@ -476,6 +476,41 @@ def test_what_would_never_reach_anyone_is_refused_when_it_is_added(site, store, 
     assert add(hook.url, "--trap", "east-1").returncode == 0
 
 
+def test_a_recipient_is_added_tested_and_removed_in_the_browser(dashboard, store, hook):
+    dashboard.hear("catch", catch("east-1", 1))
+    form = {
+        "name": "李娜",
+        "url": hook.url,
+        "language": "zh",
+        "topic": ["pests"],
+        "traps": "east-1，",
+    }
+    for wrong, words in [
+        ({"traps": "east1"}, "did you mean east-1?"),
+        ({"topic": []}, "at least one"),
+        ({"url": "syslog://s3cr3t"}, "one of the examples"),
+        ({"name": "<b>"}, "give a name"),
+    ]:
+        refused = dashboard.send("/messages", form | wrong)
+        assert (refused.status_code, words in refused.text) == (422, True)
+        assert "s3cr3t" not in refused.text
+    assert read_recipients(recipients_file(store)) == {}
+
+    page = dashboard.send("/messages", form, follow_redirects=True).text
+    assert "李娜" in page and "s3cr3t" not in page
+    (one,) = read_recipients(recipients_file(store)).values()
+    assert (one.url, one.language, one.topics, one.traps) == (
+        hook.url,
+        "zh",
+        ("pests",),
+        ("east-1",),
+    )
+    assert "was sent" in dashboard.send("/messages/test", form, follow_redirects=True).text
+    assert "测试" in hook.posts[0]["title"]
+    dashboard.send("/messages/remove", form)
+    assert read_recipients(recipients_file(store)) == {}
+
+
 def test_a_lost_broker_is_told_once_and_so_is_its_return(dashboard, add, hook, store):
     def after(seconds, problem):
         link[0] = problem

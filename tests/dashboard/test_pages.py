@@ -15,6 +15,7 @@ from trapd.office.store.traps import KnownTrap, find_trap
 from trapd.ui.language import translations
 
 PAGES = ["/", "/map", "/traps", "/alerts", "/alerts?show=all", "/visits", "/changes"]
+PAGES += ["/accounts"]
 
 
 def stored_trap(dashboard, trap="a"):

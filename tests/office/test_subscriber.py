@@ -52,6 +52,13 @@ def test_a_wrong_date_neither_hides_nor_hastens_overdue_even_over_a_restart(last
     assert kinds(subscriber.newly_overdue(NOW + timedelta(hours=63))) == ["overdue"]
 
 
+def test_neither_a_service_nor_the_minutes_before_a_sweep_are_the_latest_catch():
+    subscriber = Subscriber(Fleet())
+    between = [catch("a", 2, flags=["before_sweep"]), catch("a", 3, flags=["service"], nights=0)]
+    hear(subscriber, catch("a", 1), *between)
+    assert subscriber.traps["a"].latest.sequence == 1
+
+
 def test_a_simulated_trap_neither_stops_a_new_store_nor_chooses_its_kind():
     fleet = Fleet()
     subscriber = Subscriber(fleet)

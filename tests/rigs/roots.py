@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 from rigs.downloads import KEPT, conda_python, kept, run
+from rigs.site import REPOSITORY
 
 # Ubuntu 22.04's versions of the system packages that trapd or its dependencies could pick up.
 UBUNTU_PACKAGES = """
@@ -103,6 +104,19 @@ class Root:
         self.path(name).parent.mkdir(parents=True, exist_ok=True)
         self.path(name).write_text(text)
         self.path(name).chmod(0o755)
+
+    def copy_tree(self, target):
+        """The working tree, less its tests."""
+        for name in run("git", "ls-files", "-co", "--exclude-standard", cwd=REPOSITORY).split("\n"):
+            if (REPOSITORY / name).is_file() and not name.startswith("tests/"):
+                self.path(f"{target}/{name}").parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(REPOSITORY / name, self.path(f"{target}/{name}"))
+
+    def unpack_commit(self, commit, target):
+        self.path(target).mkdir(parents=True)
+        run("git", "archive", "-o", self.folder / "old.tar", commit, cwd=REPOSITORY)
+        shutil.copy(self.folder / "old.tar", self.path("/run"))
+        self.run(f"tar -xf /run/old.tar -C {target}; rm /run/old.tar")
 
     def run(self, script, status=0):
         enter = [shutil.which("nsenter"), "--target", self._init, "--mount", "--pid"]

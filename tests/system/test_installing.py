@@ -128,6 +128,14 @@ def test_the_installer_waits_for_a_finished_config_runs_again_and_keeps_the_data
     assert data.read_text() == "readings"
 
 
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [(["--name", "https://office.example/"], "only a host name"), (["--nmae", "x"], "usage:")],
+)
+def test_the_office_s_installer_refuses_a_wrong_option_before_it_does_anything(options, words):
+    assert words in run(REPOSITORY / "deploy/install-office.sh", *options, status=2)
+
+
 def test_the_installer_says_what_a_jetson_lacks_before_it_builds_anything(tmp_path):
     root = tmp_path / "root"
     (root / "etc").mkdir(parents=True)

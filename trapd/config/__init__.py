@@ -21,6 +21,7 @@ from pydantic import (
 from trapd.config.documents import Section, read_yaml
 from trapd.config.values import (
     Address,
+    Certificate,
     File,
     Pin,
     PublicKey,
@@ -35,6 +36,7 @@ from trapd.records import Corners
 from trapd.species import NOT_A_MOTH, TARGETS, misspelt_for, species_key, species_list
 
 INSTALLED = Path("/etc/trapd/config.yaml")
+SAVED_OFFICE_FILE = "office.yaml"  # in the storage folder
 DEFAULT_WIDTH_MM = 400.0  # of drawn trays and training sets; a real trap has no default
 WIDTHS_MM = (30, 2000)
 TRAP_ID = re.compile(r"[^\W_][\w.-]{0,63}")
@@ -72,10 +74,11 @@ def check_outline(corners: Corners) -> Corners:
 
 
 Species = Annotated[str, AfterValidator(species_key)]
+TrapId = Annotated[str, AfterValidator(_trap_id)]
 
 
 class TrapSettings(Section):
-    id: Annotated[str, AfterValidator(_trap_id)]
+    id: TrapId
     name: str | None = Field(None, min_length=1, max_length=80, pattern=r"^[^\x00-\x1f]*$")
     latitude: float | None = Field(None, ge=-90, le=90)
     longitude: float | None = Field(None, ge=-180, le=180)
@@ -162,6 +165,7 @@ class Mqtt(Section):
     url: SecretStr
     username: str | None = None
     password: SecretStr | None = None
+    ca_certificate: Certificate | None = None
     ca_file: File | None = None
     cert_file: File | None = None
     key_file: File | None = None
@@ -173,7 +177,8 @@ class Mqtt(Section):
 
     @model_validator(mode="after")
     def _certificates_need_tls(self) -> "Mqtt":
-        if self.address.scheme == "mqtt" and (self.ca_file or self.cert_file):
+        has_certificates = self.ca_certificate or self.ca_file or self.cert_file
+        if self.address.scheme == "mqtt" and has_certificates:
             raise ValueError("certificates are given, so url must begin with mqtts://")
         return self
 
@@ -272,7 +277,7 @@ class Config(Section):
 
 
 class _AnyTrap(TrapSettings):
-    id: Annotated[str, AfterValidator(_trap_id)] = "desk"
+    id: TrapId = "desk"
 
 
 class CountingConfig(Config):
@@ -303,7 +308,12 @@ def config_path(given: Path | None) -> Path:
 
 
 def load_config(given: Path | None) -> Config:
-    return read_yaml(config_path(given), Config)
+    config = read_yaml(config_path(given), Config)
+    if os.path.isfile(config.storage.directory / SAVED_OFFICE_FILE):
+        from trapd.config.office_file import with_saved_file
+
+        return with_saved_file(config)
+    return config
 
 
 def load_counting_config(given: Path | None) -> CountingConfig:

@@ -82,25 +82,30 @@ def read_yaml(path: Path, kind: type[SectionT]) -> SectionT:
 
 
 def read_document(path: Path, select: Callable[[bytes], bytes] = bytes) -> Any:
+    try:
+        with path.open("rb") as file:
+            data = file.read(CONFIG_BYTES + 1)
+    except OSError as error:
+        raise UsageError(f"{path}: {error.strerror}") from None
+    return parse_document(data, str(path), select)
+
+
+def parse_document(data: bytes, name: str, select: Callable[[bytes], bytes] = bytes) -> Any:
     """Errors give the line or the key, and never quote the file, which may hold passwords.
 
     Only what `select` keeps of the file is parsed.
     """
+    if len(data) > CONFIG_BYTES:
+        raise UsageError(f"{name}: over the limit of {CONFIG_BYTES // 1000} kB")
     try:
-        with path.open("rb") as file:
-            data = file.read(CONFIG_BYTES + 1)
-        if len(data) > CONFIG_BYTES:
-            raise UsageError(f"{path}: over the limit of {CONFIG_BYTES // 1000} kB")
         return yaml.load(select(data), _TextLoader) or {}
-    except OSError as error:
-        raise UsageError(f"{path}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         problem = re.sub(r" (['\"]).{3,}\1", "", error.problem or "")
-        problem += "".join(f"; replace {name}" for mark, name in _MISTYPED if mark.encode() in data)
-        raise UsageError(f"{path}, line {line}: {problem}") from None
+        problem += "".join(f"; replace {what}" for mark, what in _MISTYPED if mark.encode() in data)
+        raise UsageError(f"{name}, line {line}: {problem}") from None
     except yaml.YAMLError:
-        raise UsageError(f"{path}: this is not UTF-8 text; save it as UTF-8") from None
+        raise UsageError(f"{name}: this is not UTF-8 text; save it as UTF-8") from None
 
 
 def explain(error: ValidationError) -> str:

@@ -42,6 +42,17 @@ def public_key(text: str) -> str:
     return key
 
 
+def _certificate(text: str) -> str:
+    import ssl  # few commands need it
+
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (OSError, TypeError, ValueError):
+        raise ValueError("give all the lines of a certificate, as the office wrote them") from None
+    return text
+
+
+Certificate = Annotated[str, AfterValidator(_certificate)]
 File = Annotated[Path, AfterValidator(_beside_the_config)]
 ZoneName = Annotated[str, AfterValidator(zone_name)]
 PublicKey = Annotated[str, AfterValidator(public_key)]

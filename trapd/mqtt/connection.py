@@ -192,7 +192,7 @@ def _dial(client: Client, mqtt: Mqtt, session: Properties | None) -> None:
 
 def _tls(mqtt: Mqtt) -> ssl.SSLContext:
     try:
-        context = ssl.create_default_context(cafile=mqtt.ca_file)
+        context = ssl.create_default_context(cafile=mqtt.ca_file, cadata=mqtt.ca_certificate)
         if mqtt.cert_file:
             context.load_cert_chain(mqtt.cert_file, mqtt.key_file)
     except OSError as error:

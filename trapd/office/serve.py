@@ -4,12 +4,15 @@ import gc
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from flask import Flask
 
 from trapd.config import Mqtt
 from trapd.hardware.memory import share_one_heap
 from trapd.office.backups.daily_backup import DailyBackup
+from trapd.office.broker.logins import broker_file
+from trapd.office.broker.mosquitto import Mosquitto
 from trapd.office.county.forecast_part import ForecastPart
 from trapd.office.dashboard.app import create_app, serve_dashboard
 from trapd.office.receiving.parts import OfficeLoop, Part
@@ -31,6 +34,7 @@ from trapd.ui.language import translations
 
 log = logging.getLogger(__name__)
 _CHORE_SECONDS = 3
+_BROKER_LEFT_OUT = "This office ran a broker before. Without --broker, no trap can reach it."
 
 
 def parts_of(
@@ -48,29 +52,43 @@ def parts_of(
 def serve(
     fleet: Fleet,
     settings: Settings,
-    mqtt: Mqtt,
+    mqtt: Mqtt | None,
     session: str,
     on_event: Callable[[Event], None],
     stopping: threading.Event,
 ) -> None:
-    """Until `stopping`."""
+    """Until `stopping`. `mqtt` is a broker of the user's own. It may have none at all."""
     share_one_heap()
     fleet.share()
     subscriber = Subscriber(fleet, settings.simulated)
-    parts = parts_of(fleet, settings, lambda: watcher.problem)
-    watcher: Watcher = Watcher(mqtt, subscriber, session, on_event, parts)
-    watcher.stopping = stopping
-    app = create_app(fleet, settings, link_problem=lambda: watcher.problem)
+    watcher: Watcher | None = None
+
+    def link_problem() -> str | None:
+        return watcher.problem if watcher else None
+
+    parts = parts_of(fleet, settings, link_problem)
+    app = create_app(fleet, settings, link_problem=link_problem)
     backups = DailyBackup(fleet, settings, bool(subscriber.simulated))
     app.add_template_global(lambda: backups.problem, "backup_problem")
-    gc.freeze()  # or each full collection would go through every library, and hold up a page
-    with serve_dashboard(app, settings) as address:
+    with ExitStack() as held:
+        if settings.broker:
+            broker = Mosquitto(fleet, settings.store, settings.broker)
+            held.enter_context(broker.running())
+            mqtt, session = broker.mqtt, broker.session
+        elif not mqtt and broker_file(settings.store).exists():
+            on_event({"event": "notice", "text": _BROKER_LEFT_OUT})
+        if mqtt:
+            watcher = Watcher(mqtt, subscriber, session, on_event, parts)
+            watcher.stopping = stopping
+        office = watcher.office if watcher else OfficeLoop(subscriber, parts)
+        gc.freeze()  # or each full collection would go through every library, and hold up a page
+        address = held.enter_context(serve_dashboard(app, settings))
         on_event({"event": "notice", "text": f"The dashboard is at {address}"})
-        threading.Thread(
-            target=_do_chores, args=(watcher.office, app, stopping), daemon=True
-        ).start()
+        threading.Thread(target=_do_chores, args=(office, app, stopping), daemon=True).start()
         threading.Thread(target=_back_up_daily, args=(backups, stopping), daemon=True).start()
-        watcher.run()
+        if watcher:
+            watcher.run()
+        stopping.wait()
 
 
 def _back_up_daily(backups: DailyBackup, stopping: threading.Event) -> None:

@@ -56,10 +56,10 @@ class _DrawingWorker(Worker):
 
 
 class CountyTrap:
-    def __init__(self, place: Place, directory: Path, url: str, office_key: str) -> None:
+    def __init__(self, place: Place, directory: Path, mqtt: dict[str, str]) -> None:
         self.today = datetime.now(timezone.utc)
         self.field, self.directory = Field(place, self.today), directory
-        self.mqtt = {"url": url, "office_key": office_key}
+        self.mqtt = mqtt
         self.store = Store(directory, simulated=True)
         self.lures_due = self.field.now
 

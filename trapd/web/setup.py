@@ -1,6 +1,7 @@
-"""Set-up: aim and focus the camera, measure the photo's width, and mend the tray's outline."""
+"""Set-up: the camera's aim and focus, the photo's width, the tray's outline, and the office."""
 
 import math
+import threading
 from functools import partial
 from typing import Any
 
@@ -8,7 +9,9 @@ from flask import Blueprint, abort, current_app, flash, redirect, render_templat
 from pydantic import TypeAdapter, ValidationError
 
 from trapd.config import WIDTHS_MM
+from trapd.config.office_file import read_upload, save_upload
 from trapd.control import commands
+from trapd.errors import UsageError
 from trapd.records import Corners, Stamp
 from trapd.tasks.service import maintenance
 from trapd.tasks.trap import outline_in_force, width_in_force
@@ -23,6 +26,7 @@ _MM_PER_UNIT = {"mm": 1, "cm": 10}
 _USUAL_WIDTHS_MM = (150, 800)
 _LARGE_CHANGE = 1.25
 _PROLONG_SECONDS = 600
+_CONNECT_SECONDS = 3
 
 
 def width_mm() -> float | None:
@@ -109,6 +113,47 @@ def save_outline() -> Any:
     commands.set_outline(runtime(), None if "forget" in request.form else corners)
     flash(_("Saved. It holds from the next photo on."), "good")
     return redirect("/setup", 303)
+
+
+@pages.get("/office")
+def office(other_id: str | None = None) -> str:
+    """Someone is waiting, so the trap tries its broker now, and not after its back-off."""
+    client, restarting = runtime().mqtt, runtime().restarting
+    connected = False
+    if client and not restarting:
+        connected = client.deliver(_CONNECT_SECONDS) is None
+    return render_template(
+        "office.html",
+        restarting=restarting,
+        broker=client.mqtt.address.place if client else None,
+        connected=connected,
+        problem=(client.problem or client.advice) if client and not restarting else None,
+        other_id=other_id,
+    )
+
+
+@pages.post("/office")
+def join_office() -> Any:
+    upload, config = request.files.get("file") or abort(400), runtime().config
+    try:
+        document = read_upload(upload.read())
+    except UsageError as error:
+        flash(translated(str(error)), "bad")
+        return office(), 422
+    its_id = document["trap"]["id"]
+    if its_id not in (config.trap.id, request.form.get("new_id")):
+        text = _(
+            "Nothing was changed: that file is for %(trap)s. Choose this trap's file. Or choose "
+            "that one again, and tick the box. The readings so far then stay under the old id.",
+            trap=its_id,
+        )
+        flash(text, "bad")
+        return office(its_id), 422
+    with runtime().storing():
+        save_upload(config, document)
+    runtime().restarting = True
+    threading.Timer(1, runtime().stopping.set).start()  # once the answer has gone out
+    return office()
 
 
 def _is_surprising(measured: float, before: float | None) -> bool:

@@ -4,13 +4,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timezone
-from enum import Enum
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from trapd.cli.office.stores import opened, reading
 from trapd.cli.terminal import AsJson, Store, new_app, print_json, show, table
+from trapd.errors import UsageError
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -18,23 +18,19 @@ if TYPE_CHECKING:
 account = new_app(about="Who may use the dashboard. A password is asked for, or read from a pipe.")
 
 
-class Role(str, Enum):
-    reader = "reader"
-    writer = "writer"
-
-
 @account.command()
 def add(
     name: str,
     store: Store = "fleet.sqlite",
-    role: Annotated[Role, typer.Option(help="A reader can change nothing.")] = Role.writer,
+    role: Annotated[str, typer.Option(help="Such as reader, who can change nothing.")] = "writer",
 ) -> None:
     """Add an account. From then on, everyone must log in."""
     from trapd.office.store import accounts
 
+    _check_role(role)
     name, password_hash = accounts.account_name(name), accounts.hashed(_new_password())
-    with _changing(store, "Added an account", f"{name} ({role.value})", True) as connection:
-        accounts.add_account(connection, name, role.value, password_hash)
+    with _changing(store, "Added an account", f"{name} ({role})", True) as connection:
+        accounts.add_account(connection, name, role, password_hash)
 
 
 @account.command()
@@ -48,13 +44,14 @@ def password(name: str, store: Store = "fleet.sqlite") -> None:
 
 
 @account.command()
-def role(name: str, role: Role, store: Store = "fleet.sqlite") -> None:
-    """Make an account a reader or a writer."""
+def role(name: str, role: str, store: Store = "fleet.sqlite") -> None:
+    """Give an account another role, such as reader or writer."""
     from trapd.office.store import accounts
 
+    _check_role(role)
     name = accounts.account_name(name)
-    with _changing(store, "Changed a role", f"{name} ({role.value})") as connection:
-        accounts.change_account(connection, name, role=role.value)
+    with _changing(store, "Changed a role", f"{name} ({role})") as connection:
+        accounts.change_account(connection, name, role=role)
 
 
 @account.command()
@@ -79,6 +76,13 @@ def list_accounts(store: Store = "fleet.sqlite", as_json: AsJson = False) -> Non
             print_json(one._asdict())
     else:
         show(table(("Name", "Role"), found, left=2))
+
+
+def _check_role(role: str) -> None:
+    from trapd.office.store.accounts import ROLES
+
+    if role not in ROLES:
+        raise UsageError(f"role: give one of {', '.join(ROLES)}")
 
 
 def _new_password() -> str:

@@ -1,6 +1,7 @@
 """office: the dashboard, and what an office asks of its traps."""
 
 import signal
+import socket
 import tempfile
 import threading
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from trapd.cli.office import accounts, backup, notify, requests, rollout, watch
+from trapd.cli.office import accounts, backup, logins, notify, requests, rollout, watch
 from trapd.cli.office.stores import opened_alone
 from trapd.cli.terminal import Store, new_app, warn
 from trapd.config import Mqtt
@@ -19,6 +20,7 @@ from trapd.office.settings import BACKUPS_MB, PICTURES_MB, PORT, Settings
 
 office = new_app(about="Run a county's traps from the office.")
 office.add_typer(accounts.account, name="account")
+office.add_typer(logins.trap, name="trap")
 office.add_typer(rollout.lesson, name="lesson")
 office.add_typer(rollout.model, name="model")
 office.add_typer(notify.notify, name="notify")
@@ -32,8 +34,15 @@ def _group() -> None:
 
 @office.command()
 def serve(
-    url: watch.BrokerUrl,
     store: Store = "fleet.sqlite",
+    broker: Annotated[
+        str | None,
+        typer.Option(metavar="HOST:PORT", help="Run a broker, which traps reach at this address."),
+    ] = None,
+    url: Annotated[
+        str | None,
+        typer.Option(envvar="TRAPD_BROKER", help="Use a broker of your own: mqtts://user@host."),
+    ] = None,
     port: Port = PORT,
     host: Annotated[
         str, typer.Option(help="The address to listen on. Any other needs an account.")
@@ -63,10 +72,12 @@ def serve(
         typer.Option("--open-meteo", help="Ask Open-Meteo. It learns each place, to 25 km."),
     ] = False,
 ) -> None:
-    """Store what traps send, and serve the dashboard.
+    """Serve the dashboard, and store what traps send. Hand counts need no broker.
 
-    The broker's password may be given in $TRAPD_BROKER_PASSWORD.
+    The password for --url may be given in $TRAPD_BROKER_PASSWORD.
     """
+    if broker and url:
+        raise UsageError("give either --broker, or a broker of your own in --url or $TRAPD_BROKER")
     settings = Settings(
         store=store,
         host=host,
@@ -79,8 +90,9 @@ def serve(
         backups_mb=backups_mb,
         simulated=simulated,
         open_meteo=open_meteo,
+        broker=broker,
     )
-    run_office(settings, watch.broker_of(url, ca_file), session, watch.print_news)
+    run_office(settings, watch.broker_of(url, ca_file) if url else None, session, watch.print_news)
 
 
 @office.command()
@@ -88,7 +100,7 @@ def demo(port: Port = PORT, traps: Annotated[int, typer.Option(min=1, max=12)] =
     """Try the office on simulated traps that answer requests. Nothing is kept."""
     from trapd.simulation.county import PLACES
     from trapd.simulation.county_trap import WAKE_SECONDS
-    from trapd.simulation.demo import local_broker, new_office, running_traps
+    from trapd.simulation.demo import new_office, running_traps
 
     def announce(event: dict[str, Any]) -> None:
         if event["event"] == "connected":
@@ -96,15 +108,20 @@ def demo(port: Port = PORT, traps: Annotated[int, typer.Option(min=1, max=12)] =
             warn(f"The traps appear one by one, and then wake every {WAKE_SECONDS} seconds.")
             warn(f"For other commands, give --store {store}")
 
-    with tempfile.TemporaryDirectory(prefix="trapd-demo-") as name, local_broker(Path(name)) as url:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        broker = f"127.0.0.1:{free.getsockname()[1]}"
+    with tempfile.TemporaryDirectory(prefix="trapd-demo-") as name:
         store = f"{name}/fleet.sqlite"
-        with running_traps(PLACES[:traps], Path(name), url, new_office(store)):
-            settings = Settings(store, port=port, simulated=True, backups_mb=0)
-            run_office(settings, watch.broker_of(url, None), None, announce)
+        with running_traps(new_office(store, broker, PLACES[:traps]), Path(name)):
+            settings = Settings(store, port=port, simulated=True, backups_mb=0, broker=broker)
+            run_office(settings, None, None, announce)
 
 
 def run_office(
-    settings: Settings, mqtt: Mqtt, session: str | None, on_event: Callable[[dict[str, Any]], None]
+    settings: Settings,
+    mqtt: Mqtt | None,
+    session: str | None,
+    on_event: Callable[[dict[str, Any]], None],
 ) -> None:
     if not find_spec("plotly"):
         raise UsageError("office: the dashboard needs trapd's `office` extra; install it")
@@ -118,6 +135,7 @@ def run_office(
         serving.serve(fleet, settings, mqtt, session, on_event, stopping)
 
 
+office.command()(logins.login)
 office.command()(requests.key)
 # A longitude may begin with a minus.
 office.command("set", context_settings={"ignore_unknown_options": True})(requests.set_)

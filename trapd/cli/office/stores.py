@@ -62,12 +62,12 @@ def warn_of_unreachable(fleet: "Fleet", store: str, chosen: Sequence[str]) -> No
     if unknown := [trap for trap in chosen if trap not in known]:
         warn(f"{', '.join(unknown)}: unknown to the office, or retired. Check the id.")
     if keyless := [trap for trap in chosen if known.get(trap) is False]:
-        named = ", ".join(keyless[:10]) + ", …" * (len(keyless) > 10)
+        named = ", ".join([*keyless[:10], "…"] if len(keyless) > 10 else keyless)
         warn(f"No sign yet that these take requests: {named}. Check their mqtt.office_key.")
 
 
 def so_many_traps(count: int) -> str:
-    return f"{count} trap{'s' * (count != 1)}"
+    return "1 trap" if count == 1 else f"{count} traps"
 
 
 def _reachable(fleet: "Fleet") -> dict[str, bool]:

@@ -153,8 +153,9 @@ def _row(
     trap: str, summary: "TrapSummary", species: list[str], alerts: list[tuple[str, str]]
 ) -> list[Any]:
     latest, status = summary.latest, summary.status
-    faults = ["overdue"] * summary.is_overdue(datetime.now(timezone.utc))
-    faults += ["two traps"] * summary.in_conflict
+    faults = ["overdue"] if summary.is_overdue(datetime.now(timezone.utc)) else []
+    if summary.in_conflict:
+        faults.append("two traps")
     faults += [f"missing {first}-{last}" for first, last in summary.holes[-2:]]
     faults += [item.kind for item in status.health] if status else []
     ended = latest and f"{latest.end.astimezone(ZoneInfo(latest.timezone)):%Y-%m-%d %H:%M}"

@@ -13,12 +13,13 @@ from trapd.archives import Archive, open_archive
 from trapd.errors import TrapError
 from trapd.files import make_folder, replacing
 from trapd.notices import Notice
+from trapd.office.broker.logins import BrokerFile, broker_file, read_broker
 from trapd.office.reports.notifications.recipients import read_recipients, recipients_file
 from trapd.office.requests.keys import OfficeKeys
 from trapd.office.store.files import BACKED_UP, beside_store
 
 STORE, _TOTALS = PurePosixPath("fleet.sqlite"), "backup.json"
-_KEY, _RECIPIENTS = PurePosixPath("key"), PurePosixPath("recipients")
+_KEY, _BROKER, _RECIPIENTS = map(PurePosixPath, ("key", "broker", "recipients"))
 _MOST_FILES, _MOST_BYTES = 10**6, 10**13
 
 
@@ -56,7 +57,8 @@ def files_beside(location: str) -> dict[PurePosixPath, Path]:
 
 
 def write_archive(location: str, store_copy: Path | None, totals: Totals, file: Path) -> None:
-    """It is read back, too. A damaged key or list of recipients is refused."""
+    """It is read back, too. A damaged key, authority or list of recipients is refused."""
+    read_broker(location)
     OfficeKeys.of_store(location).all_public()
     read_recipients(recipients_file(location))
     with zipfile.ZipFile(
@@ -89,6 +91,7 @@ def restore_files(archive: Archive, location: str, now: datetime) -> list[str]:
     keys, notes = OfficeKeys.of_store(location), []
     checks: dict[PurePosixPath, Callable[[], object]] = {
         _KEY: keys.all_public,
+        _BROKER: lambda: read_broker(location),
         _RECIPIENTS: lambda: read_recipients(recipients_file(location)),
     }
     for name in archive.sizes:
@@ -99,8 +102,11 @@ def restore_files(archive: Archive, location: str, now: datetime) -> list[str]:
             try:
                 checks[name]()
             except TrapError:
-                aside = path.rename(f"{path}.replaced-{now:%Y%m%d-%H%M%S}")
+                aside = _set_aside(path, now)
                 notes.append(f"{path} could not be read. It is now {aside}")
+        if name == _BROKER:
+            saved = BrokerFile.model_validate_json(archive.read(name))
+            notes += _make_way_for(saved, location, now)
         is_missing = not path.exists()
         if name == _KEY:
             keys.restore(archive.read(name))
@@ -113,3 +119,19 @@ def restore_files(archive: Archive, location: str, now: datetime) -> list[str]:
             source = "as in the backup" if is_missing else f"as {path} already said"
             notes.append(f"Messages go to {names}, {source}.")
     return notes
+
+
+def _make_way_for(saved: BrokerFile, location: str, now: datetime) -> list[str]:
+    """An office that has run on a new machine has made an authority that the traps do not trust."""
+    present = read_broker(location)
+    if present is None or present.authority == saved.authority:
+        return []
+    aside = _set_aside(broker_file(location), now)
+    if not present.logins:
+        return []
+    names = ", ".join(present.logins)
+    return [f"These logins were made under another authority, now in {aside}. Add again: {names}"]
+
+
+def _set_aside(file: Path, now: datetime) -> Path:
+    return file.rename(f"{file}.replaced-{now:%Y%m%d-%H%M%S}")

@@ -9,6 +9,7 @@ from typing import Any
 from sqlalchemy import delete, func, select, update
 
 from trapd.errors import TrapError
+from trapd.office.broker.logins import Login, end_login, read_broker, set_retired
 from trapd.office.requests.queue import IS_PENDING, find_requests
 from trapd.office.rollout.library import Library
 from trapd.office.sheets.imports import take_back
@@ -35,6 +36,7 @@ _TAKEN_BACK = select(*imports.c["number", "at"]).where(imports.c.taken_back_at.i
 # These are in files beside the store, or in the states of the requests.
 _STILL_IN_FORCE = (
     "Replaced the key",
+    "Made a login for the broker",
     "Added a recipient",
     "Removed a recipient",
     "Cancelled a request",
@@ -80,7 +82,7 @@ def carry_over(restored: Fleet, store: Path) -> list[str]:
     with restored.writing() as connection:
         connection.execute(delete(logins))  # some have logged out since
     if present is None or (last_at and all(one.at != last_at for one in present.changes)):
-        notes += _all_that_is_back(restored)
+        notes += _all_that_is_back(restored, store)
     return notes
 
 
@@ -123,12 +125,27 @@ def _repeat(restored: Fleet, store: Path, change: Any, source: Replaced) -> bool
                 upsert(connection, accounts, [source.accounts[name]._asdict()])
             else:
                 connection.execute(delete(accounts).filter_by(name=name))
+        elif change.what == "Removed a trap":
+            if not _has_login_since(store, change):
+                end_login(connection, str(store), change.trap)
+        elif change.what == "Added a trap" and _has_login_since(store, change):
+            set_retired(connection, change.trap, False)
         elif change.what == "Removed weather" and change.detail not in source.stations:
             remove_station(connection, change.detail)
         else:
             return False
         record_change(connection, **change._asdict())
     return True
+
+
+def _trap_logins(store: Path) -> dict[str, Login]:
+    broker = read_broker(str(store))
+    return broker.traps if broker else {}
+
+
+def _has_login_since(store: Path, change: Any) -> bool:
+    login = _trap_logins(store).get(change.trap)
+    return login is not None and login.added_at >= change.at
 
 
 def _take_back_import(restored: Fleet, change: Any, source: Replaced) -> bool:
@@ -148,13 +165,14 @@ def _remove_rollout(library: Library, change: Any, source: Replaced) -> bool:
     return False
 
 
-def _all_that_is_back(restored: Fleet) -> list[str]:
+def _all_that_is_back(restored: Fleet, store: Path) -> list[str]:
     with restored.engine.connect() as connection:
         pending = find_requests(connection, state="pending")[::-1]
     standing = select(*imports.c["number", "file"]).where(imports.c.taken_back_at.is_(None))
     stations = restored.rows(select(weather_stations.c.name))
     lines = [
         *(f"  Account {one.name} ({one.role})" for one in all_accounts(restored)),
+        *(f"  Login of the trap {trap}" for trap in _trap_logins(store)),
         *(f"  Pending request {one.number} to {one.trap}: {one.summary}" for one in pending),
         *(f"  Import {row.number}: {row.file}" for row in restored.rows(standing)),
         *(f"  Weather station {row.name}" for row in stations),

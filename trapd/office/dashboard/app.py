@@ -8,8 +8,10 @@ from flask import Flask
 
 from trapd.office.dashboard import (
     access,
+    accounts,
     bulletin,
     changes,
+    connecting,
     desk,
     forecast,
     frame,
@@ -35,6 +37,8 @@ PAGES = (
     imports.pages,
     bulletin.pages,
     messages.pages,
+    accounts.pages,
+    connecting.pages,
     morning.pages,
     trap_settings.pages,
     requests.pages,

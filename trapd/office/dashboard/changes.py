@@ -7,7 +7,6 @@ from sqlalchemy import select
 
 from trapd.office.dashboard import paging
 from trapd.office.dashboard.context import fleet, known_traps
-from trapd.office.store.accounts import all_accounts
 from trapd.office.store.tables import changes
 
 pages = Blueprint("changes", __name__)
@@ -20,6 +19,4 @@ def change_list() -> Any:
     if trap := traps.get(request.args.get("trap", "")):
         query = query.where(changes.c.trap == trap.id)
     page = paging.fetched(lambda most, skip: fleet().rows(query.limit(most).offset(skip)), _CHANGES)
-    return render_template(
-        "changes.html", page=page, trap=trap, traps=traps, accounts=all_accounts(fleet())
-    )
+    return render_template("changes.html", page=page, trap=trap, traps=traps)

@@ -137,7 +137,8 @@ class Subscriber:
             before = self.fleet.last_review(trap)
             found, row = self._review(trap, before, now)
             events += found
-            rows += [row] * (row != before)
+            if row != before:
+                rows.append(row)
             del self._changed[trap]
         if rows:
             self.fleet.save_reviews(rows)
@@ -222,8 +223,7 @@ class Subscriber:
         is_known = before and before["reading_id"] == reading_id
         seen_at = min(before["seen_at"], now) if is_known else now
         if card:
-            catches = [entry for entry in card[-2:] if "before_sweep" not in entry.flags]
-            summary.latest = self.fleet.reading_of((catches or card)[-1])
+            summary.latest = self._latest_catch(card)
             summary.read_at = sequences.taken_at(card, seen_at)
         elif summary.status and summary.status.next_reading:
             summary.first_due = min(summary.status.next_reading, seen_at + summary.interval)
@@ -245,6 +245,12 @@ class Subscriber:
             "holes": [list(hole) for hole in summary.holes],
         }
 
+    def _latest_catch(self, card: Sequence[Entry]) -> Reading:
+        """The last reading, if none is a catch."""
+        readings = map(self.fleet.reading_of, reversed(card))
+        catches = (reading for reading in readings if not reading.is_between_catches)
+        return next(catches, None) or self.fleet.reading_of(card[-1])
+
     def _find_conflicts(
         self, trap: str, entries: Sequence[Entry], now: datetime
     ) -> tuple[list[Entry], list[Event]]:
@@ -264,7 +270,8 @@ class Subscriber:
     ) -> list[Event]:
         last_sequence = summary.status.last_sequence if summary.status else None
         holes = sequences.holes(entries, last_sequence)
-        if _is_sending(summary, now) and holes != (inner := sequences.holes(entries, None)):
+        inner = sequences.holes(entries, None) if _is_sending(summary, now) else holes
+        if holes != inner:
             self._sending.add(trap)
             holes = inner
         known, summary.holes = summary.holes, holes

@@ -1,6 +1,5 @@
 """Who is told what. A URL holds a password or a token, so the list is a private file of its own."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, get_args
@@ -15,7 +14,6 @@ from trapd.records import Record
 
 Topic = Literal["pests", "health", "overdue"]
 TOPICS: tuple[Topic, ...] = get_args(Topic)
-NAME = re.compile(r"\w[\w .@-]{0,59}")
 
 
 class Recipient(Record):
