@@ -11,7 +11,7 @@ from trapd.config.settings import title_of
 from trapd.office.county.chosen_models import AUTOMATIC
 from trapd.office.dashboard import paging
 from trapd.office.dashboard.context import fleet, known_traps
-from trapd.office.store.accounts import ACCOUNT_CHANGES, all_accounts
+from trapd.office.store.accounts import ACCOUNT_CHANGES
 from trapd.office.store.tables import changes
 from trapd.ui.language import gettext as _
 from trapd.ui.language import species_name, translated
@@ -26,10 +26,7 @@ def change_list() -> Any:
     if trap := traps.get(request.args.get("trap", "")):
         query = query.where(changes.c.trap == trap.id)
     page = paging.fetched(lambda most, skip: fleet().rows(query.limit(most).offset(skip)), _CHANGES)
-    accounts = all_accounts(fleet())
-    return render_template(
-        "changes.html", page=page, trap=trap, traps=traps, accounts=accounts, in_words=_in_words
-    )
+    return render_template("changes.html", page=page, trap=trap, traps=traps, in_words=_in_words)
 
 
 def _in_words(what: str, detail: str) -> str:
