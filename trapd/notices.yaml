@@ -1237,6 +1237,33 @@ overdue_since:
 overdue_from_the_start:
   en: "Its first reading has not come. Check the trap's power and signal."
   zh: "尚未收到首次读数，请检查设备的供电和信号。"
+visit_missed:
+  en: "It was last visited on {day}."
+  zh: "上次巡查是 {day}。"
+visit_never:
+  en: "It was added on {day}, and has not been visited."
+  zh: "{day} 添加后尚未巡查。"
+visit_lure_due:
+  en: "Its lure lasts until {day}. Take a new one along."
+  zh: "诱芯有效期至 {day}，请带上新诱芯。"
+visit_far_out:
+  en: "{count} of {species} is far more than usual at this trap."
+  zh: "{species} {count} 头，远多于该诱捕器的通常数量。"
+visit_second_count:
+  en: "The trap has another count of {day}, so the office will check this one."
+  zh: "该诱捕器在 {day} 已有一次计数，本次计数待办公室核对。"
+visit_uncounted:
+  en: "A scout's photo is not counted: {problem}"
+  zh: "调查员的照片未能计数：{problem}"
+liner_corners:
+  en: "the four corners do not enclose the liner; set them again"
+  zh: "四个角点没有围住粘虫板，请重新设置"
+trap_name_taken:
+  en: "A trap is called {name} already. Give this one another name."
+  zh: "已有名为 {name} 的诱捕器，请换一个名称。"
+fault_on_trap_s_page:
+  en: "The trap's own page has the details."
+  zh: "详情请查看设备自己的页面。"
 two_traps_one_id:
   en: "Two traps use this id, so their readings are mixed. Give one a new id."
   zh: "两台设备使用了同一编号，读数已混在一起。请为其中一台设置新编号。"
@@ -1275,6 +1302,9 @@ cleaner:
 lamp:
   en: "lamp"
   zh: "补光灯"
+office_log:
+  en: "the office's log"
+  zh: "办公室的日志"
 trapctl_check:
   en: "`trapctl check`"
   zh: " `trapctl check` 的结果"
@@ -1311,6 +1341,12 @@ species_beet_armyworm:
 species_fall_armyworm:
   en: "fall armyworm"
   zh: "草地贪夜蛾"
+species_corn_earworm:
+  en: "corn earworm"
+  zh: "美洲棉铃虫"
+species_codling_moth:
+  en: "codling moth"
+  zh: "苹果蠹蛾"
 species_black_cutworm:
   en: "black cutworm"
   zh: "小地老虎"

@@ -10,7 +10,8 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, Field, WrapValidator
 
 EARLIEST_DATE = datetime(2020, 1, 1, tzinfo=timezone.utc)  # a clock before this was never set
-IMPORTED = "imported"  # the flag of a reading that was counted by hand
+IMPORTED = "imported"  # the flag of a reading that no camera trap sent
+VISIT = "visit"  # and of those among them that a scout entered
 MOST_BY_HAND = 20_000  # moths of one species on one tray
 Box = tuple[float, float, float, float]
 # The tray's corners, as shares of the photo's width and height.

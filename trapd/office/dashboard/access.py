@@ -4,9 +4,9 @@ import ipaddress
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from flask import Flask, abort, g, request
+from flask import Flask, abort, g, redirect, request, session, url_for
 from flask.sessions import SecureCookieSessionInterface
-from flask_login import UserMixin, current_user, user_logged_out
+from flask_login import UserMixin, current_user, user_logged_in, user_logged_out
 
 from trapd.errors import UsageError
 from trapd.notices import Notice
@@ -19,6 +19,7 @@ from trapd.ui import sign_in
 from trapd.ui.language import gettext as _
 
 LARGEST_UPLOAD_BYTES = 400_000_000
+SCOUTS_PAGES = "scout"  # the one blueprint that a scout may use
 _FORM_BYTES = 200_000
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -56,6 +57,7 @@ def install(app: Flask, fleet: Fleet, settings: Settings) -> None:
     app.session_interface = _Cookies()
     app.config["SESSION_COOKIE_NAME"] = f"trapd-office{settings.port}"
     sign_in.install(app, _login_of_token, _login_of_form, asks_name=True)
+    user_logged_in.connect(_begin_login, app)
     user_logged_out.connect(_end_login, app)
 
     @app.before_request
@@ -67,6 +69,7 @@ def install(app: Flask, fleet: Fleet, settings: Settings) -> None:
             return None
         if current_user.is_authenticated:
             g.user_name, g.may_write = current_user.account.name, current_user.account.may_write
+            g.is_scout = current_user.account.role == accounts.SCOUT
         elif not is_public and not accounts.all_accounts(fleet):
             if not _is_loopback(request.remote_addr or ""):  # it came through a proxy
                 return sign_in.refusal(Notice("office_needs_accounts"), 403)
@@ -76,7 +79,12 @@ def install(app: Flask, fleet: Fleet, settings: Settings) -> None:
         if "user_name" not in g:
             is_a_page = request.headers.get("Sec-Fetch-Dest", "document") == "document"
             return sign_in.ask_for_login(is_a_page and request.endpoint is not None)
-        if request.method not in ("GET", "HEAD") and not g.may_write:
+        if g.get("is_scout"):
+            if request.path == "/":
+                return redirect(url_for(f"{SCOUTS_PAGES}.form"), 303)
+            if request.blueprint != SCOUTS_PAGES:
+                abort(403, _("Your account can only enter visits."))
+        elif request.method not in ("GET", "HEAD") and not g.may_write:
             abort(403, _("Your account can only read."))
         view = app.view_functions.get(request.endpoint or "")
         request.max_content_length = getattr(view, "most_bytes", _FORM_BYTES)
@@ -99,6 +107,11 @@ def _login_of_form(form: Mapping[str, str]) -> _Login | None:
     name, password = form.get("name", ""), form.get("password", "")
     token = accounts.log_in(context.fleet(), name, password, context.now())
     return _login_of_token(token) if token else None
+
+
+def _begin_login(app: Flask, user: _Login) -> None:
+    """A phone closes its browser at will, and a scout may have no signal to log in again."""
+    session.permanent = user.account.role == accounts.SCOUT
 
 
 def _end_login(app: Flask, user: Any) -> None:

@@ -26,6 +26,9 @@ from trapd.office.review import corrections, figures, pictures, queue, sending
 from trapd.office.review.moth_lists import MothList, load_list
 from trapd.office.store.tables import last_answers
 from trapd.office.store.traps import KnownTrap, all_traps, find_trap
+from trapd.office.visits.mending import last_numbers
+from trapd.office.visits.readings import apply_review
+from trapd.office.visits.visit import find_visit
 from trapd.records import CROP_COLUMNS, CROP_MARGIN, IMPORTED, Reading, Record
 from trapd.ui.language import gettext as _
 from trapd.ui.language import translated
@@ -80,6 +83,8 @@ def one_reading(trap: str, reading_id: str) -> Any:
             "revisions": figures.as_sent(connection, stored),
             "wish": _last_wish(connection, reading),
             "sheet": _sheet(connection, reading, listed) if listed else None,
+            "visit": find_visit(connection, reading_id),
+            "numbers": last_numbers(connection, stored) if IMPORTED in reading.flags else None,
         }
     images = {
         kind: one._asdict() | {"address": _address_of(reading, one)} for kind, one in kept.items()
@@ -122,6 +127,8 @@ def take_taps(trap: str, reading_id: str) -> Any:
             )
         except TrapError as error:
             abort(400, translated(str(error)))  # so that the page does not try them again
+        if sent.taps:
+            apply_review(connection, reading_id)
         if sent.send:
             sending.send_review(connection, trap, reading_id, now())
         reading = _revisions(connection, trap, reading_id)[-1]
@@ -160,8 +167,9 @@ def _sheet(connection: Connection, reading: Reading, listed: MothList) -> dict[s
     """All that a tap can change on the page."""
     lasts = [history[-1] for key, history in listed.history.items() if key not in listed.conflicts]
     refused_ids = sorted({one.request_id for one in lasts if one.state == "refused"})
-    is_held = any(one.is_held for one in listed.sent)
-    is_waiting = any(one.state == "pending" for one in listed.sent)
+    for_the_trap = () if IMPORTED in reading.flags else listed.sent
+    is_held = any(one.is_held for one in for_the_trap)
+    is_waiting = any(one.state == "pending" for one in for_the_trap)
 
     def part(name: str, *arguments: Any) -> str:
         return get_template_attribute("reading_sheet.html", name)(*arguments)

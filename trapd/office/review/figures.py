@@ -15,7 +15,7 @@ from trapd.office.review.queue import place_in_queue
 from trapd.office.store.batch import Batch
 from trapd.office.store.database import Fleet
 from trapd.office.store.sequences import CONFLICT
-from trapd.office.store.tables import desk_corrections, readings_as_sent, requests
+from trapd.office.store.tables import VISIT_ID, desk_corrections, readings_as_sent, requests
 from trapd.records import Reading
 from trapd.storage.inserts import upsert
 from trapd.storage.rows import load_readings
@@ -68,9 +68,11 @@ def follow_traps(fleet: Fleet, now: datetime) -> None:
 def refresh(connection: Connection, trap: str, reading_id: str, now: datetime) -> None:
     """Bring a reading's figures, and its place in the queue, up to date."""
     listed = load_list(connection, trap, reading_id, to_change=True)
-    if listed:
-        place_in_queue(connection, listed, now)
-    if listed and listed.sent and (stored := stored_revisions(connection, trap, reading_id)):
+    if listed is None:
+        return
+    place_in_queue(connection, listed, now)
+    has_a_camera = not reading_id.startswith(VISIT_ID)  # a visit's review is a revision at once
+    if has_a_camera and listed.sent and (stored := stored_revisions(connection, trap, reading_id)):
         _rewrite(connection, listed, stored)
 
 

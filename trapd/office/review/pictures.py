@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, delete, func, select
 
 from trapd.config.limits import MOST_CROPS
+from trapd.mqtt.pieces import digest_of
 from trapd.mqtt.schemas import Piece
 from trapd.office.store.tables import moth_lists, pictures
 from trapd.records import CROP_COLUMNS
@@ -34,10 +35,21 @@ class Picture(NamedTuple):
 
 def save_picture(connection: Connection, piece: Piece, jpeg: bytes, now: datetime) -> None:
     """Raises ValueError."""
-    row = _described(piece, jpeg)._asdict() | {"trap": piece.trap, "reading_id": piece.id}
-    upsert(
-        connection, pictures, [row | {"received_at": now, "size_bytes": len(jpeg), "jpeg": jpeg}]
-    )
+    _save(connection, piece.trap, piece.id, _described(piece, jpeg), jpeg, now)
+
+
+def save_own_picture(
+    connection: Connection, trap: str, reading_id: str, kind: str, data: bytes, now: datetime
+) -> None:
+    """A scout's photo. Only the worker opens it, so its size is not noted."""
+    _save(connection, trap, reading_id, Picture(kind, digest_of(data), 0, 0, []), data, now)
+
+
+def _save(
+    connection: Connection, trap: str, reading_id: str, picture: Picture, jpeg: bytes, now: datetime
+) -> None:
+    row = picture._asdict() | {"trap": trap, "reading_id": reading_id, "received_at": now}
+    upsert(connection, pictures, [row | {"size_bytes": len(jpeg), "jpeg": jpeg}])
 
 
 def pictures_of(connection: Connection, trap: str, reading_id: str) -> dict[str, Picture]:

@@ -61,6 +61,11 @@ def length(connection: Connection, trap: str | None = None) -> int:
     return connection.scalar(select(func.count()).select_from(first)) or 0
 
 
+def take_out(connection: Connection, trap: str, reading_id: str) -> None:
+    change = update(moth_lists).filter_by(trap=trap, reading_id=reading_id)
+    connection.execute(change.values(priority=None))
+
+
 def place_in_queue(connection: Connection, listed: MothList, now: datetime) -> None:
     """A reading's weight halves every two weeks.
 

@@ -13,13 +13,14 @@ from trapd.office.review import figures
 from trapd.office.review.moth_lists import SentCorrection, load_list
 from trapd.office.store.audit import record_change
 from trapd.office.store.database import Fleet
-from trapd.office.store.tables import desk_corrections, moth_lists
+from trapd.office.store.tables import VISIT_ID, desk_corrections, moth_lists
 from trapd.records import DeskCorrection
 
 # A review that was left open goes after so long without a step.
 FINISHED_PAUSE = timedelta(minutes=1)
 UNFINISHED_PAUSE = timedelta(minutes=10)
 _ENVELOPE_BYTES = 2000
+_APPLIED_HERE = "office"  # in place of a request's id, where there is no camera trap to tell
 _own = desk_corrections.c
 _IS_HELD = (_own.awaits_answer == True) & (_own.request_id == "")  # noqa: E712
 _UNCHECKED = select(moth_lists.c.unchecked).where(
@@ -51,6 +52,14 @@ def send_review(connection: Connection, trap: str, reading_id: str, now: datetim
     last_words = [one for one in listed.sent if one.id in held]
     of_reading = _IS_HELD & (_own.trap == trap) & (_own.reading_id == reading_id)
     sequence, findings = stored[-1].sequence, listed.findings
+    is_visit = reading_id.startswith(VISIT_ID)
+    for who, detail in _summaries(last_words).items():
+        which = listed.taken_at.date() if is_visit else f"#{sequence}"
+        record_change(connection, who, "Reviewed moths", now, trap, f"{which}: {detail}")
+    if is_visit:
+        applied = {"request_id": _APPLIED_HERE, "awaits_answer": False}
+        connection.execute(update(desk_corrections).where(of_reading).values(applied))
+        return
     for some in _in_requests(last_words, min(findings.most_corrections, MOST_CORRECTIONS)):
         request = Corrections(
             reading=reading_id,
@@ -63,8 +72,6 @@ def send_review(connection: Connection, trap: str, reading_id: str, now: datetim
         carried = update(desk_corrections).where(of_reading, _own.id.in_(ids))
         connection.execute(carried.values(request_id=request_id))
     connection.execute(delete(desk_corrections).where(of_reading))
-    for who, detail in _summaries(last_words).items():
-        record_change(connection, who, "Reviewed moths", now, trap, f"#{sequence}: {detail}")
 
 
 def _as_asked(one: SentCorrection) -> DeskCorrection:

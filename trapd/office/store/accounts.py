@@ -14,7 +14,7 @@ from trapd.errors import UsageError
 from trapd.office.store.database import Fleet
 from trapd.office.store.tables import accounts, cookie_keys, logins
 
-WRITER = "writer"
+WRITER, SCOUT = "writer", "scout"  # a reader can change nothing, and a scout only enter visits
 # How the record of changes words them. Each one's detail begins with the account's name.
 ACCOUNT_CHANGES = ("Added an account", "Changed a password", "Changed a role", "Removed an account")
 _NAME = re.compile(r"[\w.@-]{1,64}")

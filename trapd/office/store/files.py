@@ -13,7 +13,7 @@ from trapd.errors import UsageError
 
 NOT_A_STORE = "store: give a file, or a URL such as postgresql://user@host/db"
 # What a new machine needs besides the store, by suffix. Each is a file or a folder.
-BACKED_UP = ("key", "recipients", "files")
+BACKED_UP = ("key", "recipients", "files", "lessons")
 
 
 def store_url(location: str) -> URL:

@@ -14,7 +14,7 @@ from sqlalchemy import (
     Text,
 )
 
-from trapd.storage.columns import Json, Utc, Words, required
+from trapd.storage.columns import Json, Utc, Words, derived, required
 from trapd.storage.tables import NAMING
 
 OFFICE = MetaData(naming_convention=NAMING)
@@ -32,6 +32,53 @@ traps = Table(
     required("hand_counted", Boolean),
     required("retired", Boolean),
     required("reported", Json),
+)
+
+# How a trap with no camera is baited and visited. `liner_mm` has the lengths of its liner's sides.
+VISIT_DAYS, LURE_DAYS = 7, 30
+plain_traps = Table(
+    "plain_traps",
+    OFFICE,
+    required("trap", Text, primary_key=True),
+    required("lures", Words),
+    required("liner_mm", Json),
+    required("visit_days", Integer),
+    required("lure_days", Integer),
+    required("added_at", Utc),
+)
+
+# Scouts' visits to plain traps, as `Visit` describes them. Each has the id of its reading, such as
+# visit:4f0c9a, which no trap's message may have. `stage` is the crop's.
+VISIT_ID = "visit:"
+visits = Table(
+    "visits",
+    OFFICE,
+    required("id", Text, primary_key=True),
+    required("trap", Text),
+    required("at", Utc),
+    required("timezone", Text),
+    required("who", Text),
+    required("lures", Words),
+    required("counts", Json),
+    required("emptied", Boolean),
+    required("new_lure", Boolean),
+    Column("stage", Text),
+    required("note", Text),
+    Column("photo", Text, index=True),
+    required("corners", Json),
+    required("liner_mm", Json),
+    Column("width_mm", Double),
+    required("photo_flags", Words),
+    Column("counted_against", Text),
+    required("problem", Json),
+    required("question", Json),
+    required("is_held_up", Boolean, index=True, info=derived(lambda visit: visit.is_held_up)),
+    required("mended", Boolean),
+    Column("removed", Text),
+    required("review", Json),
+    required("reviewed", Boolean, info=derived(lambda visit: visit.review is not None)),
+    required("untaught", Boolean, index=True),
+    Index(None, "trap", "at"),
 )
 
 # Who changed what.
@@ -218,7 +265,7 @@ moth_lists = Table(
     Index(None, "priority", "trap", "reading_id"),
 )
 
-# `kind` is tray, crops or photo.
+# `kind` is tray, crops or photo, or the original from which a scout's photo was straightened.
 pictures = Table(
     "pictures",
     OFFICE,

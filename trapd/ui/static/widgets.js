@@ -45,6 +45,14 @@ export function tapped(event, picture) {
   return shares.map((share) => Math.min(1, Math.max(0, share)));
 }
 
+// The corners of an outline, with the nearest one moved to where the picture was tapped.
+export function withCornerAt(event, picture, corners) {
+  const [point, { width, height }] = [tapped(event, picture), picture.getBoundingClientRect()];
+  const distances = corners.map(([x, y]) => Math.hypot((x - point[0]) * width, (y - point[1]) * height));
+  const nearest = distances.indexOf(Math.min(...distances));
+  return corners.map((corner, n) => (n === nearest ? point : corner));
+}
+
 // A square about a box, which is given in the image's pixels.
 export function drawCrop(canvas, image, [x1, y1, x2, y2]) {
   const side = 1.3 * Math.max(x2 - x1, y2 - y1);

@@ -1,5 +1,5 @@
 // The tray's outline on a preview. A tap moves the nearest corner, which also works when zoomed.
-import { byId, shape, tapped } from "/ui/widgets.js";
+import { byId, shape, withCornerAt } from "/ui/widgets.js";
 
 const WHOLE_PHOTO = [[0, 0], [1, 0], [1, 1], [0, 1]];
 
@@ -29,12 +29,7 @@ export function editOutline() {
   }
 
   picture.addEventListener("zoom", show);
-  picture.addEventListener("click", (event) => {
-    const point = tapped(event, picture);
-    const distances = corners().map(([x, y]) => Math.hypot((x - point[0]) * size[0], (y - point[1]) * size[1]));
-    const nearest = distances.indexOf(Math.min(...distances));
-    mend(corners().map((corner, n) => (n === nearest ? point : corner)));
-  });
+  picture.addEventListener("click", (event) => mend(withCornerAt(event, picture, corners())));
   byId("four-corners").addEventListener("click", () => mend(WHOLE_PHOTO));
   form.addEventListener("submit", () => sessionStorage.removeItem("outline"));
 

@@ -1,0 +1,1 @@
+"""Plain traps, and the counts and photos that scouts bring from them."""
