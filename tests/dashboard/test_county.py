@@ -13,7 +13,7 @@ from trapd.office.county import trap_states
 from trapd.office.county.open_alerts import acknowledge, count_open, pest_alerts
 from trapd.office.county.rates import rates, week_to
 from trapd.office.county.season import seasons_of
-from trapd.office.county.visits import visits
+from trapd.office.county.visits_due import visits
 from trapd.office.store.batch import Batch
 from trapd.office.store.database import Fleet
 from trapd.office.store.traps import KnownTrap, set_trap

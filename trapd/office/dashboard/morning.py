@@ -10,7 +10,7 @@ from flask import Blueprint, flash, redirect, render_template, request
 from trapd.office.county import open_alerts, trap_states
 from trapd.office.county.rates import week_to
 from trapd.office.county.trap_states import Standing, Trend
-from trapd.office.county.visits import visits
+from trapd.office.county.visits_due import visits
 from trapd.office.dashboard import paging
 from trapd.office.dashboard.context import changed, fleet, known_traps, now, today, user_name, zone
 from trapd.office.review import queue

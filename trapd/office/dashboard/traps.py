@@ -14,7 +14,7 @@ from trapd.analysis.season.periods import Period
 from trapd.office.county import season, trap_states
 from trapd.office.county.imported_flights import imported_flights
 from trapd.office.county.open_alerts import PestAlert, pest_alerts
-from trapd.office.county.visits import visits
+from trapd.office.county.visits_due import visits
 from trapd.office.dashboard import paging
 from trapd.office.dashboard.context import changed, fleet, known_traps, now, today, zone
 from trapd.office.dashboard.forecast import chart_windows
