@@ -24,6 +24,7 @@ from trapd.office.rollout.library import Library
 from trapd.office.rollout.pieces import PieceServer
 from trapd.office.settings import Settings
 from trapd.office.store.database import Fleet
+from trapd.office.visits.photos import PhotoCounter
 from trapd.office.weather.mqtt_station import StationsPart
 from trapd.office.weather.open_meteo import OpenMeteo, OpenMeteoPart
 from trapd.records import utc_now
@@ -37,7 +38,7 @@ def parts_of(
     fleet: Fleet, settings: Settings, link_problem: Callable[[], str | None] = lambda: None
 ) -> list[Part]:
     parts: list[Part] = [Dispatcher(fleet.engine, OfficeKeys.of_store(settings.store))]
-    parts += [DeskPart(fleet, settings)]
+    parts += [DeskPart(fleet, settings), PhotoCounter(fleet, settings.store)]
     parts += [OpenMeteoPart(fleet, OpenMeteo.from_environment())] if settings.open_meteo else []
     parts += [StationsPart(fleet), ForecastPart(fleet)]
     parts += [PieceServer(Library(fleet, settings.store))]

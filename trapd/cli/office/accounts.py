@@ -21,13 +21,16 @@ account = new_app(about="Who may use the dashboard. A password is asked for, or 
 class Role(str, Enum):
     reader = "reader"
     writer = "writer"
+    scout = "scout"
 
 
 @account.command()
 def add(
     name: str,
     store: Store = "fleet.sqlite",
-    role: Annotated[Role, typer.Option(help="A reader can change nothing.")] = Role.writer,
+    role: Annotated[
+        Role, typer.Option(help="A reader changes nothing. A scout only enters visits.")
+    ] = Role.writer,
 ) -> None:
     """Add an account. From then on, everyone must log in."""
     from trapd.office.store import accounts
@@ -49,7 +52,7 @@ def password(name: str, store: Store = "fleet.sqlite") -> None:
 
 @account.command()
 def role(name: str, role: Role, store: Store = "fleet.sqlite") -> None:
-    """Make an account a reader or a writer."""
+    """Make an account a reader, a writer or a scout."""
     from trapd.office.store import accounts
 
     name = accounts.account_name(name)

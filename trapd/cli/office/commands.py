@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from trapd.cli.office import accounts, backup, notify, requests, rollout, watch
+from trapd.cli.office import accounts, backup, count, notify, requests, rollout, watch
 from trapd.cli.office.stores import opened_alone
 from trapd.cli.terminal import Store, new_app, warn
 from trapd.config import Mqtt
@@ -124,5 +124,6 @@ office.command("set", context_settings={"ignore_unknown_options": True})(request
 office.command()(requests.unset)
 office.command()(requests.requests)
 office.command()(requests.cancel)
+office.command()(count.count)
 office.command()(backup.backup)
 office.command()(backup.restore)
