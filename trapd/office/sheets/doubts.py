@@ -10,6 +10,7 @@ LONGEST_ROUND = 35
 BETWEEN_SEASONS = 60
 # Two zeros too many give a hundred times the count. Flights rise fast, but seldom this fast.
 SPIKE_MOTHS, _SPIKE_TIMES = 500, 20
+_ASKED_MOTHS, _ASKED_TIMES = 40, 5
 
 
 def gaps_in(days: Sequence[int]) -> list[int]:
@@ -19,6 +20,11 @@ def gaps_in(days: Sequence[int]) -> list[int]:
 
 def is_spike(moths: float, around: Sequence[float]) -> bool:
     return bool(around) and moths >= SPIKE_MOTHS and moths > _SPIKE_TIMES * max(around)
+
+
+def most_at_a_visit(before: Sequence[int]) -> int:
+    """A scout who stands at the trap is easily asked, so one zero too many is enough for that."""
+    return max(_ASKED_MOTHS, _ASKED_TIMES * max(before)) if before else SPIKE_MOTHS - 1
 
 
 def in_wrong_year(written: Sequence[int], stored: Collection[int]) -> dict[int, date]:

@@ -22,8 +22,10 @@ from trapd.office.store.tables import (
     import_corrections,
     import_places,
     imports,
+    plain_traps,
     sheet_meanings,
     traps,
+    visits,
 )
 from trapd.office.store.traps import all_traps, set_traps
 from trapd.records import IMPORTED
@@ -83,6 +85,8 @@ def take_back(fleet: Fleet, number: int, who: str, now: datetime) -> int:
         connection.execute(delete(sheet_meanings).where(sheet_meanings.c.import_number == number))
         is_empty = ~exists().where(readings.c.trap == traps.c.trap)
         emptied = select(traps.c.trap).where(traps.c.hand_counted, is_empty)
+        for table in (plain_traps, visits):  # a trap that people have described or visited stays
+            emptied = emptied.where(traps.c.trap.not_in(select(table.c.trap)))
         for table in (alerts, acknowledgements, forecasts, import_places, traps):
             connection.execute(delete(table).where(table.c.trap.in_(emptied)))
         record_change(connection, who, "Took back an import", now, detail=f"#{number} {file}")
