@@ -10,6 +10,7 @@ from sqlalchemy import delete, func, select, update
 
 from trapd.errors import TrapError
 from trapd.office.requests.queue import IS_PENDING, find_requests
+from trapd.office.review.figures import stored_revisions
 from trapd.office.rollout.library import Library
 from trapd.office.sheets.imports import take_back
 from trapd.office.store.accounts import ACCOUNT_CHANGES, all_accounts
@@ -25,6 +26,7 @@ from trapd.office.store.tables import (
     rollouts,
     weather_stations,
 )
+from trapd.office.visits.mending import REMOVED_COUNT, REMOVED_VISIT, remove_count
 from trapd.office.weather.stations import remove_station
 from trapd.storage.inserts import upsert
 
@@ -125,6 +127,12 @@ def _repeat(restored: Fleet, store: Path, change: Any, source: Replaced) -> bool
                 connection.execute(delete(accounts).filter_by(name=name))
         elif change.what == "Removed weather" and change.detail not in source.stations:
             remove_station(connection, change.detail)
+        elif change.what in (REMOVED_COUNT, REMOVED_VISIT):
+            stored = stored_revisions(connection, change.trap, change.detail.split()[-1])
+            if stored:
+                is_whole = change.what == REMOVED_VISIT
+                remove_count(connection, stored[-1], change.who, change.at, is_whole)
+            return bool(stored)
         else:
             return False
         record_change(connection, **change._asdict())

@@ -7,7 +7,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from trapd.office.store.traps import KnownTrap
-from trapd.records import IMPORTED, Reading
+from trapd.records import IMPORTED, VISIT, Reading
 from trapd.species import UNIDENTIFIED, display_name
 
 Terms = dict[str, Any]
@@ -60,7 +60,7 @@ def blurred(latitude: float, longitude: float, km: float) -> tuple[float, float]
 
 
 def event(reading: Reading) -> Terms:
-    zone, by_hand = ZoneInfo(reading.timezone), IMPORTED in reading.flags
+    zone, by_hand = ZoneInfo(reading.timezone), _is_by_hand(reading)
     moments = [moment.astimezone(zone) for moment in (reading.start, reading.end) if moment]
     times = [str(m.date()) if by_hand else m.isoformat(timespec="seconds") for m in moments]
     return {
@@ -74,7 +74,7 @@ def event(reading: Reading) -> Terms:
 
 
 def occurrences(reading: Reading, name_of: Callable[[str], str]) -> Iterator[Terms]:
-    event_id, by_hand = _event_id(reading), IMPORTED in reading.flags
+    event_id, by_hand = _event_id(reading), _is_by_hand(reading)
     for species, count in (reading.counts or {}).items():
         lower, upper = (reading.bounds or {}).get(species, (count, count))
         if "baseline_unknown" in reading.flags:  # the rest may have come before the event
@@ -96,9 +96,14 @@ def occurrences(reading: Reading, name_of: Callable[[str], str]) -> Iterator[Ter
             } | ({} if by_hand else _identification(reading, species))
 
 
+def _is_by_hand(reading: Reading) -> bool:
+    """A scout's photo is counted by a model."""
+    return IMPORTED in reading.flags and reading.model is None
+
+
 def _event_id(reading: Reading) -> str:
     """A camera's reading has an id for good. A hand count's changes with each import."""
-    if IMPORTED in reading.flags:
+    if IMPORTED in reading.flags and VISIT not in reading.flags:
         zone = ZoneInfo(reading.timezone)
         days = [str(m.astimezone(zone).date()) for m in (reading.start, reading.end) if m]
         return _digest("/".join([reading.trap, *days]))
@@ -115,7 +120,7 @@ def _is_absent(reading: Reading, species: str, upper: int) -> bool:
     if upper > 0 or species in (UNIDENTIFIED, *reading.unlured) or reading.nights == 0:
         return False
     # With no bounds to rule it out, any moth that a camera left unnamed may be this species.
-    is_ruled_out = IMPORTED in reading.flags or species in (reading.bounds or {})
+    is_ruled_out = _is_by_hand(reading) or species in (reading.bounds or {})
     return is_ruled_out or not (reading.counts or {}).get(UNIDENTIFIED)
 
 
