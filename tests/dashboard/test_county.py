@@ -10,7 +10,7 @@ from trapd.office.county import trap_states
 from trapd.office.county.open_alerts import acknowledge, count_open, pest_alerts
 from trapd.office.county.rates import rates, week_to
 from trapd.office.county.season import seasons_of
-from trapd.office.county.visits import visits
+from trapd.office.county.visits_due import visits
 from trapd.office.sheets.imports import add_import, take_back
 from trapd.office.store.traps import KnownTrap, set_trap
 

@@ -22,7 +22,9 @@ account = new_app(about="Who may use the dashboard. A password is asked for, or 
 def add(
     name: str,
     store: Store = "fleet.sqlite",
-    role: Annotated[str, typer.Option(help="Such as reader, who can change nothing.")] = "writer",
+    role: Annotated[
+        str, typer.Option(help="A reader changes nothing. A scout only enters visits.")
+    ] = "writer",
 ) -> None:
     """Add an account. From then on, everyone must log in."""
     from trapd.office.store import accounts
@@ -45,7 +47,7 @@ def password(name: str, store: Store = "fleet.sqlite") -> None:
 
 @account.command()
 def role(name: str, role: str, store: Store = "fleet.sqlite") -> None:
-    """Give an account another role, such as reader or writer."""
+    """Make an account a reader, a writer or a scout."""
     from trapd.office.store import accounts
 
     _check_role(role)

@@ -15,7 +15,7 @@ from trapd.office.county.trap_states import (
     trap_states,
     traps_in_use,
 )
-from trapd.office.county.visits import visits
+from trapd.office.county.visits_due import visits
 from trapd.office.dashboard import paging
 from trapd.office.dashboard.context import changed, fleet, known_traps, now, today, user_name, zone
 from trapd.office.review import queue

@@ -17,7 +17,7 @@ from trapd.office.county.flights import event_days
 from trapd.office.county.open_alerts import pest_alerts
 from trapd.office.county.rates import Span, periods_in, week_to
 from trapd.office.county.trap_states import trap_states, traps_in_use
-from trapd.office.county.visits import visits
+from trapd.office.county.visits_due import visits
 from trapd.office.dashboard import paging
 from trapd.office.dashboard.context import (
     changed,
