@@ -123,7 +123,7 @@ def run_office(
     session: str | None,
     on_event: Callable[[dict[str, Any]], None],
 ) -> None:
-    if not find_spec("plotly"):
+    if not find_spec("segno"):
         raise UsageError("office: the dashboard needs trapd's `office` extra; install it")
     from trapd.office import serve as serving
 

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta, timezone
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.x509.oid import ExtendedKeyUsageOID
 
 # A trap that has lost its clock says 1970, and must still get through.
 _VALID_FROM = datetime(1970, 1, 1, tzinfo=timezone.utc)
@@ -50,7 +51,7 @@ def broker_certificate(authority: str, hosts: Iterable[str], now: datetime) -> s
     draft = _draft("trapd broker", key, issuer.subject, now + _BROKER_LASTS)
     for extension in (
         x509.SubjectAlternativeName(map(_host_name, sorted(hosts))),
-        x509.ExtendedKeyUsage([x509.ExtendedKeyUsageOID.SERVER_AUTH]),
+        x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]),
         x509.AuthorityKeyIdentifier.from_issuer_public_key(signer.public_key()),
     ):
         draft = draft.add_extension(extension, critical=False)

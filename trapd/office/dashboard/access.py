@@ -1,6 +1,5 @@
 """Who may see the dashboard, who may change things, and how much they may send."""
 
-import ipaddress
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -11,7 +10,7 @@ from flask_login import UserMixin, current_user, user_logged_in, user_logged_out
 from trapd.errors import UsageError
 from trapd.notices import Notice
 from trapd.office.dashboard import context
-from trapd.office.settings import Settings
+from trapd.office.settings import Settings, is_loopback
 from trapd.office.store import accounts
 from trapd.office.store.audit import system_user
 from trapd.office.store.database import Fleet
@@ -47,7 +46,7 @@ class _Cookies(SecureCookieSessionInterface):
 
 
 def install(app: Flask, fleet: Fleet, settings: Settings) -> None:
-    is_public = bool(settings.names) or not _is_loopback(settings.host)
+    is_public = bool(settings.names) or not is_loopback(settings.host)
     if is_public and not accounts.all_accounts(fleet):
         raise UsageError(
             "office: with --host or --name, the dashboard needs an account; "
@@ -71,7 +70,7 @@ def install(app: Flask, fleet: Fleet, settings: Settings) -> None:
             g.user_name, g.may_write = current_user.account.name, current_user.account.may_write
             g.is_scout = current_user.account.role == accounts.SCOUT
         elif not is_public and not accounts.all_accounts(fleet):
-            if not _is_loopback(request.remote_addr or ""):  # it came through a proxy
+            if not is_loopback(request.remote_addr or ""):  # it came through a proxy
                 return sign_in.refusal(Notice("office_needs_accounts"), 403)
             g.user_name, g.may_write = system_user(), True
         if request.endpoint in sign_in.OPEN_TO_ALL:
@@ -89,13 +88,6 @@ def install(app: Flask, fleet: Fleet, settings: Settings) -> None:
         view = app.view_functions.get(request.endpoint or "")
         request.max_content_length = getattr(view, "most_bytes", _FORM_BYTES)
         return None
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _login_of_token(token: str) -> _Login | None:

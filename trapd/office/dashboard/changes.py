@@ -43,6 +43,7 @@ def _in_words(what: str, detail: str) -> str:
         return re.sub(r"[^\s,]+(?= ×)", lambda found: _label(found[0]), detail)
     if what in ACCOUNT_CHANGES:
         detail = detail.replace("(writer)", f"({_('can make changes')})")
+        detail = detail.replace("(scout)", f"({_('can only enter visits')})")
         return detail.replace("(reader)", f"({_('can only read')})")
     return f"{detail[:8]}…" if what == "Replaced the key" else detail
 

@@ -113,7 +113,8 @@ def plain_trap_shown(trap: str) -> Shown | None:
     with fleet().engine.connect() as connection:
         plain = find_plain_trap(connection, trap, now())
         last = visits_where(connection, visits.c.trap == trap, last=_LAST_VISITS)
-        return plain and Shown(plain, last[::-1], accuracy_of(checks_of(connection, trap)))
+        checks = checks_of(connection, trap)
+    return Shown(plain, last[::-1], accuracy_of(checks)) if plain else None
 
 
 @pages.app_template_global()

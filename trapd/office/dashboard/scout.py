@@ -110,7 +110,7 @@ def take_visit() -> Any:
     with fleet().engine.connect() as connection:
         stored = find_visit(connection, visit.id)
     if stored is None or not is_stored_for_good(stored, visit):
-        pictures = {}
+        pictures: dict[str, bytes] = {}
         if original is not None:
             visit, pictures = _checked_if_free(visit, original)
             pictures["original"] = original

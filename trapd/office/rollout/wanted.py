@@ -2,7 +2,7 @@
 
 import functools
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sqlalchemy import Connection, Text, select, type_coerce
 
@@ -30,9 +30,8 @@ def wishes(connection: Connection, trap: str | None = None) -> dict[str, dict[st
     query = query.where(STILL_STANDS).order_by(requests.c.number.desc())
     found: dict[str, dict[str, Wish]] = defaultdict(dict)
     with_a_model = set()
-    for of_trap, request_id, kind, state, body in connection.execute(
-        query.where(requests.c.trap == trap) if trap else query
-    ):
+    rows: Any = connection.execute(query.where(requests.c.trap == trap) if trap else query)
+    for of_trap, request_id, kind, state, body in rows:
         sha256 = _digest_in(kind, body)
         if of_trap in found[sha256]:
             continue
