@@ -20,6 +20,9 @@ peak_passed:
 threshold:
   en: "{per_night:.1f} {species} moths a night reach your threshold of {threshold:g}. Scout now."
   zh: "{species}每夜 {per_night:.1f} 头，已达到所设阈值 {threshold:g} 头。请立即下田调查。"
+grade:
+  en: "Grade {grade} of 5 for {species}: {per_night:.1f} moths a night."
+  zh: "{species}每夜 {per_night:.1f} 头，为 {grade} 级（共 5 级）。"
 unnamed:
   en: "{moths} moths of {day} have no name, and could be a pest's flight or pass your threshold. Review the reading, and name them."
   zh: "{day} 有 {moths} 头蛾尚未定名，可能是害虫成虫盛发，或已超过所设阈值。请复核该记录并为其定名。"
@@ -233,6 +236,9 @@ withdrawn_counts_gone:
 withdrawn_threshold:
   en: "Withdrawn: {alert}. The threshold was changed or removed, and the moths were still caught."
   zh: "已撤回：{alert}。阈值已修改或取消，但这些成虫确已诱到。"
+withdrawn_grade:
+  en: "Withdrawn: {alert}. A count, the crop's stage or the table of advice was changed."
+  zh: "已撤回：{alert}。计数、作物生育期或建议表已更改。"
 withdrawn_lure:
   en: "Withdrawn: {alert}. A change of lure was logged, which can explain it."
   zh: "已撤回：{alert}。已登记更换诱芯，虫量变化可能由此引起。"
@@ -248,6 +254,9 @@ alert_of_peak:
 alert_of_unnamed:
   en: "the call to name moths"
   zh: "待定名警报"
+alert_of_grade:
+  en: "the alert that {species} moths were at grade {grade}"
+  zh: "{species} {grade} 级警报"
 alert_of_threshold:
   en: "the alert that {species} moths had reached your threshold"
   zh: "{species}达到阈值警报"
@@ -620,6 +629,21 @@ recipient_url_too_long:
 recipient_trap_unknown:
   en: "recipient: the office knows no trap {trap}; check its id on the dashboard"
   zh: "接收人：办公室没有设备 {trap}，请在看板上核对编号"
+area_unknown:
+  en: "area: no trap lies in {area}; give a trap its area on the dashboard"
+  zh: "区域：{area} 内没有诱捕器，请在看板上为诱捕器填写区域"
+token_name_wrong:
+  en: "token: give it a name of up to 64 letters, digits, - _ and ., with no spaces"
+  zh: "令牌：名称最多 64 个字符，可含字母、数字、- _ 和 .，不能有空格"
+token_name_taken:
+  en: "token: one is called {name} already; revoke it, or give another name"
+  zh: "令牌：已有名为 {name} 的令牌，请先撤销它，或换一个名称"
+token_unknown:
+  en: "token: none is called {name}"
+  zh: "令牌：没有名为 {name} 的令牌"
+too_many_rows:
+  en: "That is more than {most} rows. Choose an area or a trap, or use `trapctl export`."
+  zh: "行数超过 {most}。请选择一个区域或一个诱捕器，或使用 `trapctl export`。"
 recipient_trap_misspelt:
   en: "recipient: the office knows no trap {trap}; did you mean {meant}?"
   zh: "接收人：办公室没有设备 {trap}，是否是 {meant}？"

@@ -6,6 +6,7 @@ from datetime import timedelta
 import cv2
 import numpy as np
 import pytest
+import requests
 from playwright.sync_api import expect
 from sqlalchemy import select, text
 from werkzeug.security import generate_password_hash
@@ -192,10 +193,8 @@ def test_three_visits_made_offline_are_sent_once_then_reviewed_and_mended(
                 for x, y in corners:
                     where = {"x": x * frame["width"], "y": y * frame["height"]}
                     phone.locator("#liner").tap(position=where)
-            phone.screenshot(path=f"/tmp/visits-form{n}.png", full_page=True)  # SHOT
             phone.get_by_text("Save the visit").tap()
             expect(phone.locator("#unsent li")).to_have_count(n)
-        phone.screenshot(path="/tmp/visits-wait.png")  # SHOT
         assert (len(questions), catches()) == (2, {})
         signal["is"] = "weak"
         phone.context.set_offline(False)
@@ -218,7 +217,6 @@ def test_three_visits_made_offline_are_sent_once_then_reviewed_and_mended(
         for key in "0m10":
             desk.keyboard.press(key)
         expect(desk.locator("#said")).to_contain_text("The review is finished.")
-        desk.screenshot(path="/tmp/visits-review.png", full_page=True)  # SHOT
         desk.keyboard.press("n")
         expect(desk.get_by_text("No reading waits")).to_be_visible()
         desk.goto("/traps/South")
@@ -226,13 +224,36 @@ def test_three_visits_made_offline_are_sent_once_then_reviewed_and_mended(
         desk.get_by_label("codling moth").fill("12")
         desk.get_by_role("button", name="Save").click()
         expect(desk.locator("#revisions")).to_contain_text("codling moth 21")
-        desk.screenshot(path="/tmp/visits-mend.png", full_page=True)  # SHOT
+        desk.goto("/advice")
+        rule = desk.locator("#rules fieldset").first
+        for name, choice in (("species", "codling_moth"), ("stage", "silking"), ("grade", "4")):
+            rule.locator(f"[name={name}]").select_option(choice)
+        rule.get_by_label("From moths a night").fill("1")
+        rule.get_by_label("Your words").fill("Walk the rows")
+        desk.get_by_text("Save the table").click()
+        expect(desk.get_by_text("Saved.")).to_be_visible()
+        desk.goto(f"/bulletin/print?week={office.now.date()}")
+        expect(desk.locator("tr", has_text="Walk the rows")).to_contain_text("North, South")
+        expect(desk.locator("tr", has_text="grade 1")).to_contain_text("West")
+        expect(desk.get_by_text("South: 1.7")).to_be_visible()
+        desk.goto("/accounts")
+        desk.get_by_label("What the program is called").fill("map")
+        desk.get_by_text("Make a token").click()
+        bearer = {"Authorization": f"Bearer {desk.locator('#new-token').inner_text()}"}
+        given = {
+            name: requests.get(f"{address}api/v1/{name}", headers=bearer, timeout=30).json()[name]
+            for name in ("rates", "catches")
+        }
+        moths = {name: [r for r in given[name] if r["species"] == "codling_moth"] for name in given}
+        assert [(row["per_night"], row["grade"]) for row in moths["rates"]] == [
+            (pytest.approx(count / 7), grade)
+            for count, grade in ((counted - 1, 4), (12, 4), (4, 1))
+        ]
+        assert {row["trap"]: row["count"] for row in moths["catches"]} == catches()
         desk.goto("/traps/North")
         expect(desk.locator("#accuracy")).to_contain_text(f"codling moth{counted}{counted - 1}")
-        desk.set_viewport_size({"width": 375, "height": 740})  # SHOT
-        for n, path in enumerate(["/traps/North", "/plain-traps", "/visit?trap=North&", "/plain-traps/labels"]):  # SHOT
-            desk.goto(path + ("lang=zh" if "&" in path else "?lang=zh"))  # SHOT
-            desk.screenshot(path=f"/tmp/visits-zh{n}.png", full_page=True)  # SHOT
+        for n, path in enumerate(
+            ["/traps/North", "/plain-traps", "/visit?trap=North&", "/plain-traps/labels"]
         desk.goto("/plain-traps/labels?trap=West")
         label = np.frombuffer(desk.locator("figure img").screenshot(), np.uint8)
         read = cv2.QRCodeDetector().detectAndDecode(cv2.imdecode(label, cv2.IMREAD_GRAYSCALE))[0]
@@ -264,7 +285,14 @@ def test_without_https_the_form_says_that_it_will_not_open_offline(office, store
         log_in(page, "sam", "/visit?trap=North")
         expect(page.get_by_text("will not open without signal")).to_be_visible()
         page.get_by_label("Yes, it is empty").click()
-        page.set_input_files("[name=photo]", {"name": "a.jpg", "mimeType": "image/jpeg", "buffer": jpeg(np.zeros((900, 1200, 3), np.uint8))})
+        page.set_input_files(
+            "[name=photo]",
+            {
+                "name": "a.jpg",
+                "mimeType": "image/jpeg",
+                "buffer": jpeg(np.zeros((900, 1200, 3), np.uint8)),
+            },
+        )
         page.get_by_text("Save the visit").click()
         expect(page.locator("#said")).to_contain_text("Take the photo again")
         page.get_by_label("codling moth").fill("5")

@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 import secrets
 from datetime import timedelta
 
@@ -60,3 +61,10 @@ def send_visit(dashboard, days_ago, moths=None, photo=None, **fields):
     answer = dashboard.send("/visit", form, headers={"Accept": "application/json"})
     answer.reading = f"visit:{visit['id']}"
     return answer
+
+
+def rules_form(dashboard, rows):
+    """The form of the Advice page, with these rows."""
+    shown = re.search(r'name="shown" value="(.*?)"', dashboard.get("/advice").text)[1]
+    names = ("species", "stage", "per_night", "grade", "words")
+    return {"shown": shown} | {name: [row[n] for row in rows] for n, name in enumerate(names)}

@@ -10,7 +10,7 @@ from trapd.analysis.season.periods import Period
 from trapd.notices import Notice
 from trapd.species import UNIDENTIFIED
 
-KINDS = ("flight_begun", "surge", "peak_passed", "threshold", "unnamed")
+KINDS = ("flight_begun", "surge", "peak_passed", "threshold", "unnamed", "grade")
 _WEEK = 7
 _FRESH_LURE_NIGHTS = 4
 _SURGE_FACTOR, _SURGE_FLOOR, _SURGE_REST_DAYS = 3, 10, 10

@@ -20,6 +20,9 @@ def withdrawn(alert: Alert, reason: str, language: str) -> Alert:
 def withdrawal_text(alert: Alert, reason: str) -> Notice:
     if alert.kind == "unnamed":
         return Notice(reason, alert=Notice("alert_of_unnamed"))
+    if alert.kind == "grade":
+        named = Notice("alert_of_grade", species=alert.species, grade=alert.figures.get("grade"))
+        return Notice(reason, alert=named)
     if alert.kind in _NAMES and alert.species:
         return Notice(reason, alert=Notice(_NAMES[alert.kind], species=alert.species))
     return Notice(reason, alert=from_fields(vars(alert)))

@@ -11,7 +11,17 @@ from typing import Annotated, Any
 
 import typer
 
-from trapd.cli.office import accounts, backup, count, logins, notify, requests, rollout, watch
+from trapd.cli.office import (
+    accounts,
+    backup,
+    count,
+    logins,
+    notify,
+    requests,
+    rollout,
+    tokens,
+    watch,
+)
 from trapd.cli.office.stores import opened_alone
 from trapd.cli.terminal import Store, new_app, warn
 from trapd.config import Mqtt
@@ -20,6 +30,7 @@ from trapd.office.settings import BACKUPS_MB, PICTURES_MB, PORT, Settings
 
 office = new_app(about="Run a county's traps from the office.")
 office.add_typer(accounts.account, name="account")
+office.add_typer(tokens.token, name="token")
 office.add_typer(logins.trap, name="trap")
 office.add_typer(rollout.lesson, name="lesson")
 office.add_typer(rollout.model, name="model")

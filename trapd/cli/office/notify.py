@@ -28,6 +28,7 @@ def add(
         list[str] | None, typer.Option(help="pests, health or overdue. It may be repeated.")
     ] = None,
     traps: Annotated[list[str] | None, typer.Option("--trap", help="Only of this trap.")] = None,
+    areas: Annotated[list[str] | None, typer.Option("--area", help="Only of this area.")] = None,
 ) -> None:
     """Add a recipient. Its URL holds a secret, so it is asked for, or read from standard input."""
     from trapd.office.reports.notifications import editing
@@ -41,14 +42,15 @@ def add(
     if not set(topics) <= set(TOPICS):
         raise UsageError(f"--only: give {', '.join(TOPICS)}")
     editing.check_name(name)
-    with opened(store, must_exist=bool(traps)) as fleet:
+    with opened(store, must_exist=bool(traps or areas)) as fleet:
         editing.check_traps(fleet, traps or ())
+        chosen_areas = editing.known_areas(fleet, areas or ())
         if sys.stdin.isatty():
             url = getpass.getpass("URL: ")
         else:
             url = sys.stdin.readline(2 * editing.LONGEST_URL)
         one = editing.new_recipient(name, url, language, topics or TOPICS, traps or (), utc_now())
-        editing.add_recipient(fleet, store, one, system_user())
+        editing.add_recipient(fleet, store, one.but(areas=chosen_areas), system_user())
     print(f"{name} will be told by {one.service}.")
     print("`trapctl office notify test` sends a test message.")
 
@@ -80,6 +82,8 @@ def list_(store: Store = "fleet.sqlite", as_json: AsJson = False) -> None:
         for line in lines:
             print_json(line)
         return
+    for line in lines:
+        line["traps"] += line.pop("areas")
     words = [n | {key: ", ".join(n[key]) or "all" for key in ("topics", "traps")} for n in lines]
     columns = "Name", "Service", "Language", "Told of", "Traps", "Waiting", "Problem"
     rows = [list(line.values()) for line in words]

@@ -33,6 +33,10 @@ def bulletin(
     title: Annotated[str, typer.Option(help="Such as the county's name for it.")] = "",
     issuer: Annotated[str, typer.Option(help="Who sends it out.")] = "",
     notes: Annotated[str, typer.Option(help="Your own advice. Default: lines to write on.")] = "",
+    area: Annotated[str | None, typer.Option(help="Only the traps of this area.")] = None,
+    every_site: Annotated[
+        bool, typer.Option("--every-site", help="List the season of every site.")
+    ] = False,
     weather: Annotated[
         Path | None, typer.Option(help="A file of daily temperatures. Default: the store's.")
     ] = None,
@@ -50,6 +54,8 @@ def bulletin(
     from trapd.office.reports.bulletin.week import parse_week, week_name, week_of
     from trapd.office.store.clock import county_zone
     from trapd.office.store.database import reading_fleet
+    from trapd.office.store.sites import known_area
+    from trapd.storage.reader import TrapDatabase
 
     if (suffix := output.suffix.lower()) not in (".pdf", ".html", ".htm"):
         raise UsageError("--output must end in .pdf or .html")
@@ -65,7 +71,13 @@ def bulletin(
                 weather, meaning_of(column, date_order=date_order, unit=unit, year=year)
             )
             temperatures = given_weather(days, week_from(monday, today).last, weather.name)
-        found = week_of(fleet, monday, today, temperatures, parse_choices(model or ()))
+        if area:
+            if isinstance(fleet, TrapDatabase):
+                raise UsageError("--area needs an office's store")
+            with fleet.engine.connect() as connection:
+                area = known_area(connection, area)
+        models = parse_choices(model or ())
+        found = week_of(fleet, monday, today, temperatures, models, area, every_site)
     write_whole(
         output, as_pdf(found, words) if suffix == ".pdf" else as_html(found, words).encode()
     )

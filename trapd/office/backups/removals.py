@@ -20,6 +20,7 @@ from trapd.office.store.database import Fleet, fleet_engine
 from trapd.office.store.files import files_named_after
 from trapd.office.store.tables import (
     accounts,
+    api_tokens,
     changes,
     imports,
     logins,
@@ -27,6 +28,7 @@ from trapd.office.store.tables import (
     rollouts,
     weather_stations,
 )
+from trapd.office.store.tokens import REVOKED_TOKEN, all_tokens
 from trapd.office.visits.mending import REMOVED_COUNT, REMOVED_VISIT, remove_count
 from trapd.office.weather.stations import remove_station
 from trapd.storage.inserts import upsert
@@ -127,6 +129,8 @@ def _repeat(restored: Fleet, store: Path, change: Any, source: Replaced) -> bool
                 upsert(connection, accounts, [source.accounts[name]._asdict()])
             else:
                 connection.execute(delete(accounts).filter_by(name=name))
+        elif change.what == REVOKED_TOKEN:
+            connection.execute(delete(api_tokens).filter_by(name=change.detail))
         elif change.what == "Removed a trap":
             if not _has_login_since(store, change):
                 end_login(connection, str(store), change.trap)
@@ -180,6 +184,7 @@ def _all_that_is_back(restored: Fleet, store: Path) -> list[str]:
     stations = restored.rows(select(weather_stations.c.name))
     lines = [
         *(f"  Account {one.name} ({one.role})" for one in all_accounts(restored)),
+        *(f"  Token {one.name}" for one in all_tokens(restored)),
         *(f"  Login of the trap {trap}" for trap in _trap_logins(store)),
         *(f"  Pending request {one.number} to {one.trap}: {one.summary}" for one in pending),
         *(f"  Import {row.number}: {row.file}" for row in restored.rows(standing)),

@@ -1,7 +1,7 @@
 """The alerts that an office raises itself, since no trap can.
 
-They are the flights of traps that are counted by hand, and small flights that only show beside a
-trap's neighbours.
+They are the flights of traps that are counted by hand, small flights that only show beside a
+trap's neighbours, and the rising grades of the table of advice.
 """
 
 import hashlib
@@ -22,7 +22,10 @@ from trapd.analysis.flights.withdrawals import withdrawn
 from trapd.analysis.forecast.temperatures import DAYS_BACK
 from trapd.analysis.places import Place, nearest
 from trapd.notices import as_fields
+from trapd.office.county.advice import AdviceTable
+from trapd.office.county.crop_stages import CropStages
 from trapd.office.county.forecasts import Season, failing_alone, season_of
+from trapd.office.county.rates import Span
 from trapd.office.store.tables import statuses
 from trapd.records import Alert
 from trapd.storage.history import Database
@@ -44,6 +47,12 @@ class FlightAlerts:
         self._nights: dict[str, dict[str, Nights]] = {}
         self._neighbours: dict[str, list[str]] = {}
         self._peaks: dict[str, dict[str, dict[int, float]]] = {}
+        self.read_advice()
+
+    def read_advice(self) -> None:
+        """Again after a visit, which may give the crop a new stage."""
+        self._advice = AdviceTable.of_store(self.store)
+        self._stages = CropStages(self.store, Span(self.first, self.day))
 
     def note(self, season: Season) -> None:
         nights = self._nights[season.trap] = {}
@@ -86,14 +95,13 @@ class FlightAlerts:
             if reason and (alert.state == "raised" or is_settled):
                 changed[alert.id] = withdrawn(alert, reason, "en")
         raised = [alert for alert in stored if alert.state == "raised" and alert.id not in changed]
-        for event in ours:
-            is_told = any(
-                is_about(alert, event, zone)
-                or (alert.kind == event.kind and is_announced(event.day, [_day(alert, zone)]))
-                for alert in raised
-            )
-            earlier = next((alert for alert in own if is_about(alert, event, zone)), None)
-            if not is_told and (earlier or event.day >= self.day - _STILL_NEWS):
+        news_from = self.day - _STILL_NEWS
+        for first in ours:
+            is_told = any(_tells_of(alert, first, zone) for alert in raised)
+            earlier = next((alert for alert in own if is_about(alert, first, zone)), None)
+            # The table of advice may be filled in long after the catches reached a grade.
+            event = first.latest if first.latest and first.day < news_from else first
+            if not is_told and (earlier or event.day >= news_from):
                 alert = _alert(season, event, earlier, now)
                 changed[alert.id] = alert
         return list(changed.values())
@@ -102,6 +110,13 @@ class FlightAlerts:
         self, season: Season, species: str, places: dict[str, Place], has_alerts: bool
     ) -> tuple[list[PestEvent], list[PestEvent]]:
         """All that the readings show, and what of it is the office's to say."""
+        shown, ours = self._flights(season, species, places, has_alerts)
+        rises = self._advice.rises(season.trap, season.history, species, self._stages)
+        return shown + rises, ours + rises
+
+    def _flights(
+        self, season: Season, species: str, places: dict[str, Place], has_alerts: bool
+    ) -> tuple[list[PestEvent], list[PestEvent]]:
         peaks, year = self._peaks_of(season.trap, species), self.day.year
         is_judged = season.is_by_hand or has_alerts
         if not is_judged and peaks.get(year, 0) >= Rule.small_peak:
@@ -168,6 +183,13 @@ def repeats_the_office(store: Database, alert: Alert) -> bool:
     return is_announced(alert.at.astimezone(timezone.utc).date(), announced)
 
 
+def _tells_of(alert: Alert, event: PestEvent, zone: ZoneInfo) -> bool:
+    if is_about(alert, event, zone):
+        return True
+    is_alike = alert.kind == event.kind != "grade"
+    return is_alike and is_announced(event.day, [_day(alert, zone)])
+
+
 def _alerts_of(store: Database, trap: str, since: datetime) -> list[Alert]:
     return store.records(Alert, select(alerts).where(alerts.c.trap == trap, alerts.c.at > since))
 
@@ -199,13 +221,15 @@ def _why_withdrawn(alert: Alert, season: Season, shown: Sequence[PestEvent]) -> 
     is_gone = not any(period.last >= day for period in counted)
     if is_gone or _nights_counted(season, species, day) < alert.figures.get("nights_counted", 0):
         return COUNTS_GONE
+    if alert.kind == "grade":
+        return "withdrawn_grade"
     rested_on_others = not season.is_by_hand or "rising_nearby" in str(alert.arguments)
     return "withdrawn_nearby" if rested_on_others else "withdrawn"
 
 
 def _alert(season: Season, event: PestEvent, earlier: Alert | None, now: datetime) -> Alert:
     """One that was withdrawn `earlier` is raised again, even if its day has moved a little."""
-    key = f"{_OWN}{event.kind}/{event.species}/{event.day}"
+    key = f"{_OWN}{event.kind}{event.figures.get('grade', '')}/{event.species}/{event.day}"
     counted = _nights_counted(season, event.species, event.day)
     return Alert(
         trap=season.trap,

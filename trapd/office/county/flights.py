@@ -18,6 +18,7 @@ from trapd.storage.tables import alerts, counts, readings
 
 # A trap and a species.
 Pair = tuple[str, str]
+_MARKED = [kind for kind in KINDS if kind != "grade"]
 _SMALL_FLIGHT_DAYS = 28
 _LEAST_FLYING = 0.5  # moths a night
 _CATCHES = (
@@ -36,7 +37,7 @@ def event_days(
     zone = county_zone(store)
     query = raised_in(store, span, traps, alerts.c.kind, alerts.c.at)
     found: dict[Pair, dict[str, list[date]]] = defaultdict(dict)
-    for trap, species, kind, at in store.rows(query.where(alerts.c.kind.in_(KINDS))):
+    for trap, species, kind, at in store.rows(query.where(alerts.c.kind.in_(_MARKED))):
         found[trap, species].setdefault(kind, []).append(at.astimezone(zone).date())
     for trap, (day, species, kind) in hand_flights(store, span, traps):
         days = found[trap, species].setdefault(kind, [])

@@ -57,6 +57,7 @@ class ForecastPart(Part):
     def _work_out(self, due: list[str], day: date, now: datetime) -> None:
         forecaster = Forecaster(self.fleet, day, self._weather)
         seasons = [season_of(self.fleet, trap, day) for trap in due]
+        self._flights.read_advice()
         for season in seasons:
             self._flights.note(season)
         found, news = [], []

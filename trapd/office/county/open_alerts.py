@@ -8,7 +8,8 @@ from sqlalchemy import Connection, Select, func, select
 
 from trapd.analysis.flights.rules import KINDS
 from trapd.office.receiving.parts import Part
-from trapd.office.store.tables import acknowledgements
+from trapd.office.store.tables import acknowledgements, sites, traps
+from trapd.office.store.traps import TRAPS
 from trapd.records import Alert
 from trapd.storage.columns import fields_of
 from trapd.storage.history import Database
@@ -35,9 +36,10 @@ def pest_alerts(
     trap: str | None = None,
     most: int | None = None,
     skip: int = 0,
+    area: str | None = None,
 ) -> list[PestAlert]:
     """Newest first. With `open_at`, only those that are open then."""
-    query = _open(open_at) if open_at else _EVER
+    query = _in_area(_open(open_at) if open_at else _EVER, area)
     query = query.where(alerts.c.trap == trap) if trap else query
     newest = alerts.c.at.desc(), alerts.c.trap, alerts.c.id
     keys = query.with_only_columns(alerts.c.trap, alerts.c.id).order_by(*newest)
@@ -49,8 +51,8 @@ def pest_alerts(
     ]
 
 
-def count_open(store: Database, now: datetime) -> int:
-    return store.rows(_open(now).with_only_columns(func.count()))[0][0]
+def count_open(store: Database, now: datetime, area: str | None = None) -> int:
+    return store.rows(_in_area(_open(now), area).with_only_columns(func.count()))[0][0]
 
 
 def acknowledge(
@@ -80,6 +82,11 @@ class OpenAlertsPart(Part):
         for trap, kind, species in self.store.rows(query.order_by(alerts.c.at.desc())):
             found.setdefault(trap, []).append((kind, species or ""))
         self.of_trap = found
+
+
+def _in_area(query: Select[Any], area: str | None) -> Select[Any]:
+    own = TRAPS.with_only_columns(traps.c.trap).where(sites.c.area == area)
+    return query.where(alerts.c.trap.in_(own)) if area else query
 
 
 def _open(now: datetime) -> Select[Any]:

@@ -43,11 +43,16 @@ def seasons_of(store: Database, trap: KnownTrap, today: date) -> Seasons:
     return Seasons(first, sorted({year - (month < first) for year, month in months}))
 
 
-def latest_week(store: Database, today: date) -> date:
-    """The Monday of the last that is more than half counted. A later date is a wrong clock's."""
+def last_counted(store: Database, today: date) -> date:
+    """The day of the newest reading. A later date than today is a wrong clock's."""
     newest = select(func.max(readings.c.date))
     last = store.rows(newest.where(readings.c.date <= today))[0][0] or store.rows(newest)[0][0]
-    return monday_of((last or today) - timedelta(3))
+    return last or today
+
+
+def latest_week(store: Database, today: date) -> date:
+    """The Monday of the last that is more than half counted."""
+    return monday_of(last_counted(store, today) - timedelta(3))
 
 
 def week_from(monday: date, today: date) -> Span:

@@ -10,9 +10,11 @@ from typing import Literal, NamedTuple
 from sqlalchemy import exists, func, or_, select
 
 from trapd.analysis.season.rates import NO_DATA, Rate, mean_of
+from trapd.office.county.advice import GRADES, Advice, AdviceTable
 from trapd.office.county.flights import Pair, ended_flights, event_days, raised_in
 from trapd.office.county.hand_flights import LONGEST_FLIGHT
 from trapd.office.county.rates import LONGEST_CATCH, Span, rates, start_of, week_to
+from trapd.office.store.sites import Site
 from trapd.office.store.tables import traps as trap_table
 from trapd.office.store.traps import TRAPS, KnownTrap, all_traps
 from trapd.species import UNIDENTIFIED
@@ -37,17 +39,20 @@ class TrapState(NamedTuple):
     flight_since: date | None
     over_threshold: bool
     surge: bool
+    advice: Advice | None
 
     @property
     def trend(self) -> Trend | None:
         return _trend(self.rate.per_night, self.before.per_night)
 
     @property
-    def urgency(self) -> tuple[bool, bool, bool, float]:
+    def urgency(self) -> tuple[int, bool, bool, bool, float]:
         """The greater is the worse. Moths with no name rank below the pests, unless they surge."""
         rate = -1 if self.rate.per_night is None else self.rate.per_night
         is_flying = self.surge or self.flight == "begun"
-        return self.over_threshold, is_flying, rate > 0 and self.species != UNIDENTIFIED, rate
+        grade = self.advice.grade if self.advice else GRADES[0]
+        is_a_pest = rate > 0 and self.species != UNIDENTIFIED
+        return grade, self.over_threshold, is_flying, is_a_pest, rate
 
 
 class SpeciesState(NamedTuple):
@@ -76,6 +81,7 @@ def trap_states(
     }
     for pair in ended_flights(store, begun, day):
         del flights[pair]
+    advice = AdviceTable.of_store(store).for_rates(store, now, day)
     found, week = [], week_to(day)
     for pair in pairs:
         rate, days = now.get(pair, NO_DATA), events.get(pair, {})
@@ -88,9 +94,17 @@ def trap_states(
                 *flights.get(pair, ("none", None)),
                 is_over or ("threshold" in days and days["threshold"][-1] >= week.first),
                 "surge" in days and days["surge"][-1] >= week.first,
+                advice.get(pair),
             )
         )
     return sorted(found, key=lambda state: state.urgency, reverse=True)
+
+
+def site_means(states: Iterable[TrapState], site: Site) -> dict[str, Rate]:
+    """By species, the mean per trap."""
+    ids = {trap.id for trap in site.traps}
+    own = by_species(state for state in states if state.trap in ids)
+    return {species: state.mean for species, state in own.items()}
 
 
 def by_species(states: Iterable[TrapState]) -> defaultdict[str, SpeciesState]:

@@ -14,11 +14,13 @@ from trapd.office.settings import Settings, is_loopback
 from trapd.office.store import accounts
 from trapd.office.store.audit import system_user
 from trapd.office.store.database import Fleet
+from trapd.office.store.tokens import is_token
 from trapd.ui import sign_in
 from trapd.ui.language import gettext as _
 
 LARGEST_UPLOAD_BYTES = 400_000_000
 SCOUTS_PAGES = "scout"  # the one blueprint that a scout may use
+API_PAGES = "api"
 _FORM_BYTES = 200_000
 View = TypeVar("View", bound=Callable[..., Any])
 
@@ -66,6 +68,8 @@ def install(app: Flask, fleet: Fleet, settings: Settings) -> None:
         request.max_content_length = _FORM_BYTES
         if request.endpoint in ("static", "ui.static"):
             return None
+        if request.blueprint == API_PAGES:
+            return _admit_program(fleet, is_public)
         if current_user.is_authenticated:
             g.user_name, g.may_write = current_user.account.name, current_user.account.may_write
             g.is_scout = current_user.account.role == accounts.SCOUT
@@ -88,6 +92,17 @@ def install(app: Flask, fleet: Fleet, settings: Settings) -> None:
         view = app.view_functions.get(request.endpoint or "")
         request.max_content_length = getattr(view, "most_bytes", _FORM_BYTES)
         return None
+
+
+def _admit_program(fleet: Fleet, is_public: bool) -> None:
+    """It needs a token wherever a person would need a login."""
+    if request.endpoint == f"{API_PAGES}.openapi":
+        return
+    if request.authorization and request.authorization.type == "bearer":
+        if not is_token(fleet, request.authorization.token or ""):
+            abort(401, "That token is unknown, or has been revoked.")
+    elif is_public or accounts.all_accounts(fleet) or not is_loopback(request.remote_addr or ""):
+        abort(401, "Send a token, as the header `Authorization: Bearer TOKEN`.")
 
 
 def _login_of_token(token: str) -> _Login | None:

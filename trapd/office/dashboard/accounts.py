@@ -6,17 +6,22 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, u
 from flask_login import current_user
 
 from trapd.errors import UsageError
-from trapd.office.dashboard.context import changed, fleet, user_name
-from trapd.office.store import accounts
+from trapd.office.dashboard.context import changed, fleet, now, user_name
+from trapd.office.store import accounts, tokens
 from trapd.ui.language import gettext as _
 
 pages = Blueprint("accounts", __name__, url_prefix="/accounts")
 
 
 @pages.get("")
-def show() -> str:
-    known = accounts.all_accounts(fleet())
-    return render_template("accounts.html", accounts=known, roles=_roles())
+def show(new_token: str | None = None) -> str:
+    return render_template(
+        "accounts.html",
+        accounts=accounts.all_accounts(fleet()),
+        roles=_roles(),
+        tokens=tokens.all_tokens(fleet()),
+        new_token=new_token,
+    )
 
 
 @pages.post("")
@@ -57,6 +62,22 @@ def remove() -> Any:
     with fleet().writing() as connection:
         accounts.remove_account(connection, name)
         changed(connection, "Removed an account", detail=name)
+    return _saved()
+
+
+@pages.post("/tokens")
+def add_token() -> Any:
+    with fleet().writing() as connection:
+        token = tokens.add_token(
+            connection, request.form.get("name", "").strip(), user_name(), now()
+        )
+    return show(token)
+
+
+@pages.post("/tokens/revoke")
+def revoke_token() -> Any:
+    with fleet().writing() as connection:
+        tokens.revoke_token(connection, request.form.get("name", ""), user_name(), now())
     return _saved()
 
 

@@ -9,10 +9,13 @@ from flask import Flask
 from trapd.office.dashboard import (
     access,
     accounts,
+    advice,
+    api,
     bulletin,
     changes,
     connecting,
     desk,
+    excel,
     forecast,
     frame,
     hand_counts,
@@ -24,6 +27,7 @@ from trapd.office.dashboard import (
     requests,
     rollout,
     scout,
+    sites,
     trap_map,
     trap_settings,
     traps,
@@ -55,6 +59,10 @@ PAGES = (
     weather_files.pages,
     desk.pages,
     changes.pages,
+    advice.pages,
+    sites.pages,
+    excel.pages,
+    api.pages,
 )
 
 

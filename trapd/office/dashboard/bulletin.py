@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from flask import Blueprint, Response, render_template, request
+from flask import Blueprint, Response, abort, render_template, request
 
 from trapd.errors import TrapError
 from trapd.notices import LANGUAGES
 from trapd.office.county.season import latest_week
-from trapd.office.dashboard.context import fleet, today
+from trapd.office.dashboard.context import areas, fleet, today
 from trapd.office.reports.bulletin import printing
 from trapd.office.reports.bulletin.week import parse_week, week_name, week_of
 from trapd.ui.language import language
@@ -31,7 +31,10 @@ def printed() -> Any:
             spoken, *(given.get(key, "") for key in ("title", "issuer", "notes"))
         )
         monday = parse_week(given["week"]) if given.get("week") else latest_week(fleet(), today())
-        week = week_of(fleet(), monday, today())
+        area, every_site = given.get("area") or None, "every_site" in given
+        if area and area not in areas():
+            abort(404)
+        week = week_of(fleet(), monday, today(), area=area, every_site=every_site)
         if given.get("format") != "pdf":
             return printing.as_html(week, words)
         saved_as = {"Content-Disposition": f"attachment; filename=bulletin-{week_name(monday)}.pdf"}

@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from flask import Blueprint, render_template, request
+from flask import Blueprint, get_template_attribute, render_template, request
 from sqlalchemy import select
 
 from trapd.analysis.forecast.degree_day_models import shipped_models
@@ -41,6 +41,9 @@ def _in_words(what: str, detail: str) -> str:
         return f"{species_name(species)}: {titles.get(name, name)}"
     if what == "Reviewed moths":
         return re.sub(r"[^\s,]+(?= ×)", lambda found: _label(found[0]), detail)
+    if what == "Set the crop's stage":
+        stage, _space, where = detail.partition(" ")
+        return f"{get_template_attribute('plain_parts.html', 'stage')(stage)} {where}"
     if what in ACCOUNT_CHANGES:
         detail = detail.replace("(writer)", f"({_('can make changes')})")
         detail = detail.replace("(scout)", f"({_('can only enter visits')})")

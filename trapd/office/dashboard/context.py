@@ -2,7 +2,7 @@
 
 from datetime import date, datetime, tzinfo
 
-from flask import abort, current_app, g
+from flask import abort, current_app, g, request, session
 from sqlalchemy import Connection
 
 from trapd.office.county.trap_states import named_traps
@@ -10,6 +10,7 @@ from trapd.office.settings import Settings
 from trapd.office.store.audit import record_change
 from trapd.office.store.clock import county_zone
 from trapd.office.store.database import Fleet
+from trapd.office.store.sites import area_names
 from trapd.office.store.traps import KnownTrap, find_trap
 
 
@@ -37,6 +38,32 @@ def today() -> date:
 
 def known_traps() -> dict[str, KnownTrap]:
     return named_traps(fleet())
+
+
+def areas() -> list[str]:
+    if "areas" not in g:
+        with fleet().engine.connect() as connection:
+            g.areas = area_names(connection)
+    return g.areas
+
+
+def chosen_area() -> str | None:
+    """`?area=` chooses it for every page that shows the choice, until another is chosen."""
+    asked = request.args.get("area")
+    if asked == "" or asked in areas():
+        session["area"] = asked
+    return session["area"] if session.get("area") in areas() else None
+
+
+def shown_traps() -> dict[str, KnownTrap]:
+    """Those of the chosen area."""
+    area = chosen_area()
+    return {key: trap for key, trap in known_traps().items() if area in (None, trap.area)}
+
+
+def asked_day() -> date | None:
+    day = request.args.get("day", type=date.fromisoformat)
+    return min(max(day, date(1902, 1, 1)), today()) if day else None
 
 
 def stored_trap(trap: str) -> KnownTrap:

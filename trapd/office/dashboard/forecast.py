@@ -12,7 +12,7 @@ from trapd.analysis.forecast.degree_day_models import shipped_models
 from trapd.analysis.forecast.outlooks import Outlook
 from trapd.office.county import forecasts, trap_states
 from trapd.office.county.chosen_models import AUTOMATIC, Choice, save_choice, stored_choices
-from trapd.office.dashboard.context import changed, fleet, known_traps, today, zone
+from trapd.office.dashboard.context import changed, fleet, shown_traps, today, zone
 from trapd.office.store.traps import KnownTrap
 from trapd.office.weather import stations
 from trapd.records import Alert
@@ -26,8 +26,10 @@ pages.add_app_template_filter(whether_tested)
 
 @pages.app_template_global()
 def outlooks(traps: dict[str, KnownTrap]) -> list[Outlook]:
-    """Taking an import back removes its traps before the next chore knows."""
-    return [one for one in forecasts.stored_outlooks(fleet()) if traps.keys() >= set(one.traps)]
+    """Of these traps. Taking an import back removes its traps before the next chore knows."""
+    stored = forecasts.stored_outlooks(fleet())
+    found = [one._replace(traps=[trap for trap in one.traps if trap in traps]) for one in stored]
+    return [one for one in found if one.traps]
 
 
 @pages.app_template_filter()
@@ -87,7 +89,7 @@ def page() -> Any:
     species = count_keys([*trap_states.recent_species(fleet()), *chosen])
     return render_template(
         "forecast.html",
-        traps=known_traps(),
+        traps=shown_traps(),
         stations=stations.all_stations(fleet()),
         held=stations.days_held(fleet()),
         species=[key for key in species if key != UNIDENTIFIED],

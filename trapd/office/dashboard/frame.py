@@ -9,8 +9,9 @@ from flask import Blueprint, Response, current_app, g
 
 from trapd.analysis.flights import withdrawals
 from trapd.analysis.season.rates import rate_text
-from trapd.office.dashboard.context import fleet, may_write, settings, zone
-from trapd.office.reports.maps import COLOURS
+from trapd.office.dashboard.context import areas, chosen_area, fleet, may_write, settings, zone
+from trapd.office.reports.maps import COLOURS, grade_colour
+from trapd.office.visits.visit import STAGES
 from trapd.records import Alert, Reading
 from trapd.ui.language import gettext as _
 from trapd.ui.language import language, species_name, translated
@@ -18,6 +19,10 @@ from trapd.ui.site import POLICY
 
 pages = Blueprint("frame", __name__)
 pages.add_app_template_global(may_write)
+pages.add_app_template_global(areas)
+pages.add_app_template_global(chosen_area)
+pages.add_app_template_global(lambda: STAGES, "crop_stages")
+pages.add_app_template_filter(grade_colour)
 pages.add_app_template_filter(COLOURS.__getitem__, "level_colour")
 
 

@@ -55,6 +55,7 @@ def add() -> Any:
         editing.check_name(name)
         editing.check_traps(fleet(), traps)
         recipient = editing.new_recipient(name, url, language, topics, traps, now())
+        recipient = recipient.but(areas=editing.known_areas(fleet(), form.getlist("area")))
     except UsageError as error:
         flash(translated(str(error)), "bad")
         return messages(), 422

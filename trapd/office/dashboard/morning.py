@@ -1,6 +1,8 @@
 """This morning: what flies where, which alerts are open, and which traps need a visit."""
 
 from collections import defaultdict
+from collections.abc import Collection
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
 
@@ -15,9 +17,19 @@ from trapd.office.county.trap_states import (
     trap_states,
     traps_in_use,
 )
-from trapd.office.county.visits_due import visits
+from trapd.office.county.visits_due import Reason, visits
 from trapd.office.dashboard import paging
-from trapd.office.dashboard.context import changed, fleet, known_traps, now, today, user_name, zone
+from trapd.office.dashboard.context import (
+    changed,
+    chosen_area,
+    fleet,
+    known_traps,
+    now,
+    shown_traps,
+    today,
+    user_name,
+    zone,
+)
 from trapd.office.review import queue
 from trapd.species import count_keys
 from trapd.ui.language import gettext as _
@@ -29,8 +41,8 @@ _TRAPS, _ALERTS, _VISITS, _LONG_LIST = 25, 5, 6, 50
 
 @pages.get("/")
 def morning() -> Any:
-    span = week_to(today())
-    states = trap_states(fleet(), span)
+    span, traps, area = week_to(today()), shown_traps(), chosen_area()
+    states = trap_states(fleet(), span, traps if area else None)
     of_species = by_species(states)
     species = count_keys(of_species or recent_species(fleet()))
     chosen = request.args.get("species") if request.args.get("species") in species else None
@@ -38,10 +50,10 @@ def morning() -> Any:
     for state in states:
         of_trap[state.trap][state.species] = state
     with_data = dict.fromkeys(state.trap for state in states if state.rate.nights)
-    in_use = [trap.id for trap in traps_in_use(fleet(), span)]
+    in_use = [trap.id for trap in traps_in_use(fleet(), span) if trap.id in traps]
     worst_first = [state.trap for state in of_species[chosen].traps] if chosen else []
     ranked = list(dict.fromkeys([*worst_first, *with_data, *in_use]))
-    to_visit = visits(fleet(), now(), zone())
+    to_visit = _visits_to(traps)
     with fleet().engine.connect() as connection:
         to_review = queue.length(connection)
     return render_template(
@@ -49,15 +61,15 @@ def morning() -> Any:
         to_review=f"{to_review}+" if to_review == queue.MOST_COUNTED else to_review,
         span=span,
         today=span.last,
-        traps=known_traps(),
+        traps=traps,
         species={key: of_species[key] for key in species},
         chosen=chosen,
         page=paging.sliced(ranked, _TRAPS),
         states=of_trap,
         with_data=len(with_data),
         without_data=len(ranked) - len(with_data),
-        alerts=open_alerts.pest_alerts(fleet(), now(), most=_ALERTS),
-        open_alerts=open_alerts.count_open(fleet(), now()),
+        alerts=open_alerts.pest_alerts(fleet(), now(), most=_ALERTS, area=area),
+        open_alerts=open_alerts.count_open(fleet(), now(), area),
         visits=to_visit,
         first_visits=list(to_visit.items())[:_VISITS],
     )
@@ -66,9 +78,8 @@ def morning() -> Any:
 @pages.get("/alerts")
 def alerts() -> Any:
     open_at = None if request.args.get("show") == "all" else now()
-    page = paging.fetched(
-        lambda most, skip: open_alerts.pest_alerts(fleet(), open_at, None, most, skip), _LONG_LIST
-    )
+    fetch = partial(open_alerts.pest_alerts, fleet(), open_at, None, area=chosen_area())
+    page = paging.fetched(fetch, _LONG_LIST)
     return render_template("alerts.html", page=page, only_open=open_at, traps=known_traps())
 
 
@@ -88,5 +99,10 @@ def acknowledge() -> Any:
 
 @pages.get("/visits")
 def visit_list() -> Any:
-    page = paging.sliced(list(visits(fleet(), now(), zone()).items()), _LONG_LIST)
-    return render_template("visits.html", page=page, traps=known_traps())
+    traps = shown_traps()
+    page = paging.sliced(list(_visits_to(traps).items()), _LONG_LIST)
+    return render_template("visits.html", page=page, traps=traps)
+
+
+def _visits_to(traps: Collection[str]) -> dict[str, list[Reason]]:
+    return {trap: own for trap, own in visits(fleet(), now(), zone()).items() if trap in traps}

@@ -8,11 +8,12 @@ from flask import Blueprint, abort, flash, redirect, render_template, request, u
 from trapd.analysis.review.accuracy import accuracy_of
 from trapd.config import WIDTHS_MM
 from trapd.office.dashboard import paging
-from trapd.office.dashboard.context import changed, fleet, known_traps, now
-from trapd.office.sheets.places import degrees
+from trapd.office.dashboard.context import changed, fleet, known_traps, now, shown_traps
+from trapd.office.dashboard.trap_form import described, save_site
 from trapd.office.store.tables import visits
-from trapd.office.store.traps import set_trap
+from trapd.office.store.traps import LONGEST_NAME, KnownTrap, set_trap
 from trapd.office.visits.plain_traps import (
+    COMMON_SPECIES,
     PlainTrap,
     all_plain_traps,
     find_plain_trap,
@@ -22,12 +23,11 @@ from trapd.office.visits.plain_traps import (
 from trapd.office.visits.readings import checks_of
 from trapd.office.visits.visit import Visit, visits_where
 from trapd.records import Accuracy
-from trapd.species import TARGETS, in_order, species_list, split_names
+from trapd.species import in_order, species_list, split_names
 from trapd.ui.language import gettext as _
 
 pages = Blueprint("plain_traps", __name__, url_prefix="/plain-traps")
-_LISTED, _LAST_VISITS, _LONGEST_NAME = 60, 6, 80
-_COMMON = (*TARGETS, "fall_armyworm", "black_cutworm", "corn_earworm", "codling_moth")
+_LISTED, _LAST_VISITS = 60, 6
 
 
 class Shown(NamedTuple):
@@ -40,34 +40,28 @@ class Shown(NamedTuple):
 
 @pages.get("")
 def plain_trap_list() -> Any:
-    page = paging.sliced(in_use(), _LISTED)
+    page = paging.sliced(_in_chosen_area(), _LISTED)
     with fleet().engine.connect() as connection:
         accuracy = accuracy_of(checks_of(connection))
-    described = max(page.items, key=lambda one: (bool(one.liner_mm), one.added_at), default=None)
+    last = max(page.items, key=lambda one: (bool(one.liner_mm), one.added_at), default=None)
     return render_template(
         "plain_traps.html",
         page=page,
         traps=known_traps(),
         accuracy=accuracy,
-        like=described or PlainTrap(trap="", lures=(), added_at=now()),
+        like=last or PlainTrap(trap="", lures=(), added_at=now()),
     )
 
 
 @pages.post("")
 def add() -> Any:
-    name = " ".join(request.form.get("name", "").split())
-    if not 0 < len(name) <= _LONGEST_NAME or not name.isprintable():
-        abort(422, _("Give a name of up to 80 letters."))
-    north, east = (request.form.get(key, "").strip() for key in ("latitude", "longitude"))
-    latitude, longitude = degrees((north,), 90), degrees((east,), 180)
-    if (north or east) and (latitude is None or longitude is None):
-        abort(
-            422, _("Give a latitude from -90 to 90 and a longitude from -180 to 180, or neither.")
-        )
+    typed = described(KnownTrap(""))
+    name = typed.name or abort(422, _("Give a name of up to 80 letters."))
     with fleet().writing() as connection:
         trap = id_for_new_trap(connection, name)
         save_plain_trap(connection, _described(PlainTrap(trap=trap, lures=(), added_at=now())))
-        set_trap(connection, trap, name=name, latitude=latitude, longitude=longitude)
+        set_trap(connection, trap, name=name, latitude=typed.latitude, longitude=typed.longitude)
+        save_site(connection, KnownTrap(trap), typed._replace(id=trap))
         changed(connection, "Added a plain trap", trap, name)
     flash(_("%(name)s is added. Print its label, and put it on the trap.", name=name), "good")
     return redirect(url_for(".plain_trap_list"), 303)
@@ -89,7 +83,8 @@ def describe(trap_id: str) -> Any:
 def labels() -> Any:
     """A label holds only the form's address, so it grants nothing."""
     only, traps = request.args.get("trap"), known_traps()
-    page = paging.sliced([one for one in in_use() if only in (None, one.trap)], _LISTED)
+    chosen = [one for one in in_use() if one.trap == only] if only else _in_chosen_area()
+    page = paging.sliced(chosen, _LISTED)
     codes = {
         one.trap: segno.make_qr(
             url_for("scout.form", trap=one.trap, _external=True), error="m", mask=2
@@ -108,6 +103,11 @@ def in_use() -> list[PlainTrap]:
     return sorted(working, key=lambda one: traps[one.trap].title.casefold())
 
 
+def _in_chosen_area() -> list[PlainTrap]:
+    shown = shown_traps()
+    return [one for one in in_use() if one.trap in shown]
+
+
 @pages.app_template_global()
 def plain_trap_shown(trap: str) -> Shown | None:
     with fleet().engine.connect() as connection:
@@ -119,7 +119,7 @@ def plain_trap_shown(trap: str) -> Shown | None:
 
 @pages.app_template_global()
 def lure_choices(chosen: tuple[str, ...]) -> list[str]:
-    return in_order([*_COMMON, *chosen])
+    return in_order([*COMMON_SPECIES, *chosen])
 
 
 def _described(plain: PlainTrap) -> PlainTrap:
@@ -128,7 +128,7 @@ def _described(plain: PlainTrap) -> PlainTrap:
         lures = species_list([*form.getlist("lure"), *split_names(form.get("other_lures", ""))])
     except ValueError:
         lures = ()
-    if not lures or max(map(len, lures)) > _LONGEST_NAME:
+    if not lures or max(map(len, lures)) > LONGEST_NAME:
         abort(422, _("Choose the species that the trap is for. Check the spelling of any other."))
     has_size = form.get("liner_width") or form.get("liner_height")
     sides = ("liner_width", "liner_height")

@@ -3,7 +3,7 @@
 import contextlib
 import threading
 from datetime import timedelta
-from typing import Annotated, Any, get_args
+from typing import Annotated, Any
 
 from flask import Blueprint, abort, current_app, render_template, request
 from flask.blueprints import BlueprintSetupState
@@ -22,7 +22,7 @@ from trapd.office.store.tables import VISIT_ID
 from trapd.office.visits.entering import enter_visit, is_stored_for_good, last_counts
 from trapd.office.visits.photos import checked
 from trapd.office.visits.plain_traps import find_plain_trap
-from trapd.office.visits.visit import Stage, Visit, find_visit
+from trapd.office.visits.visit import STAGES, Stage, Visit, find_visit
 from trapd.office.visits.worker import PhotoWorker
 from trapd.records import EARLIEST_DATE, MOST_BY_HAND, Record
 from trapd.species import MOST_SPECIES, NOT_A_MOTH, species_key
@@ -82,7 +82,7 @@ def form() -> Any:
         }
         for one in plain
     ]
-    return render_template("scout.html", traps=shown, stages=get_args(Stage), most=MOST_BY_HAND)
+    return render_template("scout.html", traps=shown, stages=STAGES, most=MOST_BY_HAND)
 
 
 @pages.get("/visit-offline.js")

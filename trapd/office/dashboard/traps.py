@@ -24,12 +24,13 @@ from trapd.office.dashboard.context import (
     fleet,
     known_traps,
     now,
+    shown_traps,
     stored_trap,
     today,
     zone,
 )
 from trapd.office.dashboard.forecast import chart_windows
-from trapd.office.sheets.places import degrees
+from trapd.office.dashboard.trap_form import described, save_site
 from trapd.office.store.tables import latest_readings, statuses
 from trapd.office.store.traps import KnownTrap, all_traps, set_trap
 from trapd.species import count_keys
@@ -40,16 +41,15 @@ pages = Blueprint("traps", __name__, url_prefix="/traps")
 _TRAPS, _READINGS, _ALERTS = 50, 15, 5
 _NEIGHBOUR_COLOURS = ("#7b3294", "#b58500", "#2c9bd6")
 _STAGE_COLOURS = {"eggs": "#e6b422", "larvae": "#c2410c", "next_flight": "#8aa4c8"}
-_LONGEST_NAME = 80
 _SHOWN = TypeAdapter(KnownTrap)
 # The parts of the form. Each is saved whole or not at all.
-_EDITED = (("name",), ("latitude", "longitude"), ("retired",))
+_EDITED = (("name",), ("latitude", "longitude"), ("retired",), ("site", "area"))
 
 
 @pages.get("")
 def trap_list() -> Any:
     wanted = request.args.get("find", "").strip().casefold()
-    found = [one for one in known_traps().values() if wanted in f"{one.id} {one.title}".casefold()]
+    found = [one for one in shown_traps().values() if wanted in f"{one.id} {one.title}".casefold()]
     if request.args.get("show") == "unplaced":
         found = [trap for trap in found if not trap.has_place]
     found.sort(key=lambda trap: (trap.retired, trap.hand_counted, trap.title.casefold()))
@@ -106,13 +106,17 @@ def describe(trap_id: str) -> Any:
         for other in others.values():
             if name == other.title.casefold():
                 abort(422, _("The trap %(trap)s has this name. Give another.", trap=other.id))
-        set_trap(connection, trap.id, **edits)
         new = trap._replace(**edits)
+        set_trap(connection, trap.id, **{k: edits[k] for k in edits.keys() - {"site", "area"}})
+        if "site" in edits:
+            save_site(connection, trap, new)
+            detail = f"{new.site or '–'}; {new.area or '–'}"
+            changed(connection, "Set a site and area", trap.id, detail)
         if new.retired and not trap.retired:
             changed(connection, "Retired a trap", trap.id)
         elif trap.retired and not new.retired:
             changed(connection, "Put a trap back in use", trap.id)
-        if new._replace(retired=trap.retired) != trap:
+        if (new.name, new.place) != (trap.name, trap.place):
             place = f"{new.latitude}, {new.longitude}" if new.has_place else "–"
             changed(connection, "Set a name and place", trap.id, f"{new.title}; {place}")
     flash(_("Saved."), "good")
@@ -135,7 +139,7 @@ def _edits(stored: KnownTrap) -> dict[str, Any]:
         shown = _SHOWN.validate_json(request.form["shown"]) if "shown" in request.form else stored
     except ValidationError:
         abort(409, stale)
-    typed = _described(shown)
+    typed = described(shown)
     if not shown.has_place and not typed.has_place:  # a page shows no half of a place
         typed = typed._replace(latitude=shown.latitude, longitude=shown.longitude)
     edits: dict[str, Any] = {}
@@ -146,22 +150,6 @@ def _edits(stored: KnownTrap) -> dict[str, Any]:
                 abort(409, stale)
             edits |= wanted
     return edits
-
-
-def _described(trap: KnownTrap) -> KnownTrap:
-    form = request.form
-    name = " ".join(form.get("name", "").split())
-    if len(name) > _LONGEST_NAME or not name.isprintable():
-        abort(422, _("Give a name of up to 80 letters."))
-    north, east = form.get("latitude", "").strip(), form.get("longitude", "").strip()
-    latitude, longitude = degrees((north,), 90), degrees((east,), 180)
-    if (north or east) and (latitude is None or longitude is None):
-        abort(
-            422, _("Give a latitude from -90 to 90 and a longitude from -180 to 180, or neither.")
-        )
-    return trap._replace(
-        name=name or None, latitude=latitude, longitude=longitude, retired="retired" in form
-    )
 
 
 def _charts(

@@ -15,12 +15,14 @@ from markupsafe import Markup
 
 from trapd.analysis.places import Place, distance_km
 from trapd.analysis.season.rates import LEVELS, NO_DATA, Rate
+from trapd.office.county.advice import GRADES, Advice
 from trapd.office.store.traps import KnownTrap
 
 Box = tuple[float, float, float, float]
 # Each level's colour, and what the key says of it.
 COLOURS = ("#ffffff", "#fff6d6", "#fee391", "#fdb04b", "#ec7014", "#a63603")
 _NAMES = ("0", f"<{LEVELS[0]}", *(f"{a}–{b}" for a, b in pairwise(LEVELS)), f"{LEVELS[-1]}+")
+_GRADE_COLOURS = {1: "#7bc47f", 2: "#74b3e8", 3: "#ffe14d", 4: "#f58a1f", 5: "#c1121f"}
 _RADII = (0.9, 1.1, 1.5, 1.9, 2.4, 3)
 _LETTER, _MARGIN, _MOST_LABELS = 2.5, 9, 14
 _LEAST_DEGREES, _KM_A_DEGREE = 0.04, 111.32
@@ -42,6 +44,7 @@ class Dot(NamedTuple):
     x: float
     y: float
     radius: float
+    colour: str
 
 
 class Label(NamedTuple):
@@ -90,15 +93,22 @@ class Map:
         rates: Mapping[str, Rate],
         link: Callable[[str], str] | None = None,
         tiles: str | None = None,
+        grades: Mapping[str, Advice] | None = None,
     ) -> Markup:
-        """A trap that has no rate is a cross. `link` gives a trap's address."""
+        """A trap that has no rate is a cross. `link` gives a trap's address.
+
+        With `grades`, those colour the dots, and only their size shows the rate.
+        """
         size = max(0.3, min(1, math.sqrt(self.width * self.height / (len(self.points) or 1)) / 9))
         dots = []
         for trap in self.traps:
             if trap.id in self.points:
                 rate = rates.get(trap.id, NO_DATA)
                 radius = round(size * _RADII[rate.level or 0], 2)
-                dots.append(Dot(trap, rate, *self.points[trap.id], radius))
+                colour = COLOURS[rate.level or 0]
+                if grades is not None:
+                    colour = grade_colour(grades[trap.id].grade if trap.id in grades else 0)
+                dots.append(Dot(trap, rate, *self.points[trap.id], radius, colour))
         dots.sort(key=lambda dot: (-(dot.rate.per_night or 0), dot.trap.id))
         east, latitude = self.view.east, _latitude(self.view.north)
         shrink = math.cos(math.radians(latitude))
@@ -109,7 +119,6 @@ class Map:
             size=size,
             labels=self._labels(dots),
             letter=_LETTER,
-            colours=COLOURS,
             link=link,
             tiles=list(self._tiles(tiles)) if tiles else [],
             meridians=_grid(east, self.width, self.scale, "WE"),
@@ -121,7 +130,7 @@ class Map:
 
     def _labels(self, dots: Sequence[Dot]) -> Iterator[Label]:
         """For the highest catches, wherever there is room beside the dot."""
-        taken = [(x - r, y - r, x + r, y + r) for _, _, x, y, r in dots[:40]]
+        taken = [(x - r, y - r, x + r, y + r) for _, _, x, y, r, _ in dots[:40]]
         taken.append((0, self.height - 4.5, self.width / 4 + 14, self.height))  # the scale
         named = [dot for dot in dots if dot.rate.per_night or len(dots) <= _MOST_LABELS]
         for dot in named[: _MOST_LABELS if len(dots) <= 40 else 4]:
@@ -155,6 +164,16 @@ class Map:
 
 def map_key(no_data: str) -> Markup:
     dots = zip(COLOURS, _RADII, _NAMES, strict=True)
+    return Markup(_templates.get_template("key.html").render(dots=dots, no_data=no_data))
+
+
+def grade_colour(grade: int) -> str:
+    """Grey for no grade."""
+    return _GRADE_COLOURS.get(grade, "#d9d6cc")
+
+
+def grade_key(no_grade: str, no_data: str) -> Markup:
+    dots = [(grade_colour(grade), _RADII[3], grade or no_grade) for grade in (*GRADES, 0)]
     return Markup(_templates.get_template("key.html").render(dots=dots, no_data=no_data))
 
 

@@ -141,7 +141,7 @@ class _Comparison:
         for period in sorted(groups, key=lambda period: period[0]):
             self.plan.catches.append(Catch(self.trap, *period, *groups[period], seasons[period[0]]))
         self.plan.present += len(self.present - self.other)
-        empty, filled = set[Line](), set[Line]()
+        empty, filled = set[tuple[Line, int]](), set[tuple[Line, int]]()
         for cells in self.rows.cells.values():
             for cell in cells:
                 (empty if cell.is_empty else filled).add((cell.check.line, cell.check.day))
@@ -215,7 +215,7 @@ def _grouped(
 ) -> dict[tuple[int, int | None], tuple[dict[str, int], tuple[str, ...]]]:
     """The moths and the flags of each period."""
     moths: dict[tuple[int, int | None], dict[str, int]] = defaultdict(dict)
-    flags: dict[int, set[str]] = defaultdict(set)
+    flags: dict[tuple[int, int | None], set[str]] = defaultdict(set)
     for species, count in counts:
         moths[count.day, count.nights][species] = count.moths
         flags[count.day, count.nights].update(count.flags)

@@ -88,6 +88,8 @@ class TrapRows:
     """All that a file says under one name. `undated` holds if a count has no date to go by."""
 
     first_line: Line
+    site: str | None = None
+    area: str | None = None
     cells: dict[str, list[Cell]] = field(default_factory=lambda: defaultdict(list))
     place: Place | None = None
     placed: Check | None = None
@@ -147,7 +149,7 @@ class RowReader:
             try:
                 name = name_of(*[cells[n] for n in name_columns])
                 if name not in contents.names:
-                    contents.names[name] = TrapRows(line)
+                    contents.names[name] = TrapRows(line, *self.table.site_and_area(cells))
                 own = contents.names[name]
                 days = self._days(dated, year)
                 if self.meaning.year and lacks_year(dated):

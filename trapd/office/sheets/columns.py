@@ -10,11 +10,12 @@ from itertools import pairwise
 from trapd.errors import UsageError
 from trapd.notices import Notice, name_of
 from trapd.office.sheets import words
-from trapd.office.sheets.cells import number_reader
+from trapd.office.sheets.cells import number_reader, tidy_name
 from trapd.office.sheets.dates import date_texts, days_in, is_date, time_in
 from trapd.office.sheets.files import MOST_ROWS, Row, Sheet, header_key
 from trapd.office.sheets.meanings import Meaning
 from trapd.office.sheets.words import Species, measure_of, role_of, species_of
+from trapd.office.store.traps import LONGEST_NAME
 from trapd.species import TARGETS, species_key
 
 MOST_COUNTS = 2_000_000
@@ -46,6 +47,17 @@ class Table:
     def name_columns(self) -> list[int]:
         return [n for role in ("site", "trap", "type") for n in self.roles.get(role, ())]
 
+    def site_and_area(self, cells: list[str]) -> tuple[str | None, str | None]:
+        """Of a row's trap. Traps of different types do not share a site, whose mean they make."""
+        header, places = self.sheet.header, self.roles.get("site", [])
+        townships = [tidy_name(cells[n]) for n in places if words.is_township(header[n])]
+        area = townships[0][:LONGEST_NAME] if townships and townships[0] else None
+        narrow = [cells[n] for n in places if not words.is_wider_than_a_site(header[n])]
+        if "trap" not in self.roles or not any([self.meaning.site, *narrow]):
+            return None, area
+        parts = [self.meaning.site or "", *(cells[n] for n in places + self.roles.get("type", []))]
+        return tidy_name(" ".join(parts))[:LONGEST_NAME], area
+
     @property
     def labels(self) -> list[str]:
         """What a long table's column of species holds."""
@@ -74,7 +86,7 @@ def template(language: str) -> bytes:
 
 
 def is_header(cell: str) -> bool:
-    return bool(role_of(cell) or species_of(cell))
+    return bool(role_of(cell) or species_of(cell) or words.numbered_trap(cell))
 
 
 def species_for(label: str, meaning: Meaning, known: Collection[str]) -> Species | None:
@@ -101,6 +113,37 @@ def with_dates_down(sheet: Sheet) -> Sheet:
         for day in dates
     ]
     return replace(sheet, header=[*(header[n] for n in others), "date", "count"], rows=rows)
+
+
+def with_traps_down(sheet: Sheet) -> Sheet:
+    """A form with a column for each of a site's traps becomes one with a row for each.
+
+    Its columns of totals and means are left out.
+    """
+    header = sheet.header
+    of_traps: dict[str, dict[str, int]] = defaultdict(dict)
+    for n, text in enumerate(header):
+        if found := words.numbered_trap(text):
+            trap, counted = found
+            of_traps[trap][counted or "count"] = n
+    if len(of_traps) < 2 or "trap" in map(role_of, header):
+        return sheet
+    if len(of_traps) * len(sheet.rows) > MOST_ROWS:
+        raise UsageError(Notice("import_too_many_counts", file=sheet.name, most=MOST_ROWS))
+    values = list(dict.fromkeys(name for own in of_traps.values() for name in own))
+    others = [n for n, text in enumerate(header) if not _has_moths(text)]
+    rows = []
+    for line, cells in sheet.rows:
+        shared = [cells[n] for n in others]
+        for trap, own in of_traps.items():
+            moths = [cells[own[name]] if name in own else "" for name in values]
+            rows.append(Row(line, [*shared, trap, *moths, *cells[len(header) :]]))
+    return replace(sheet, header=[*(header[n] for n in others), "trap", *values], rows=rows)
+
+
+def _has_moths(header: str) -> bool:
+    is_count = role_of(header) in ("count", "rate") or words.is_total(header)
+    return bool(is_count or species_of(header) or words.numbered_trap(header))
 
 
 def _fill_down(table: Table) -> None:

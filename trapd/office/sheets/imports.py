@@ -15,19 +15,22 @@ from trapd.office.sheets.preview import CountFile, Report, preview
 from trapd.office.sheets.stored import imported_places
 from trapd.office.store.audit import record_change
 from trapd.office.store.database import Fleet
+from trapd.office.store.sites import add_sites
 from trapd.office.store.tables import (
     IMPORTED_ID,
     acknowledgements,
+    crop_stages,
     forecasts,
     import_corrections,
     import_places,
     imports,
     plain_traps,
     sheet_meanings,
+    sites,
     traps,
     visits,
 )
-from trapd.office.store.traps import all_traps, set_traps
+from trapd.office.store.traps import KnownTrap, all_traps, set_traps
 from trapd.records import IMPORTED
 from trapd.storage.inserts import insert_many, upsert
 from trapd.storage.tables import alerts, counts, readings
@@ -88,8 +91,9 @@ def take_back(fleet: Fleet, number: int, who: str, now: datetime) -> int:
         emptied = select(traps.c.trap).where(traps.c.hand_counted, is_empty)
         for table in (plain_traps, visits):  # a trap that people have described or visited stays
             emptied = emptied.where(traps.c.trap.not_in(select(table.c.trap)))
-        for table in (alerts, acknowledgements, forecasts, import_places, traps):
+        for table in (alerts, acknowledgements, forecasts, import_places, crop_stages, traps):
             connection.execute(delete(table).where(table.c.trap.in_(emptied)))
+        connection.execute(delete(sites).where(~exists().where(traps.c.site == sites.c.name)))
         record_change(connection, who, "Took back an import", now, detail=f"#{number} {file}")
     return gone
 
@@ -139,6 +143,7 @@ def _save_import(
     known = report.matches.known
     new = [trap for trap in report.traps.values() if trap.id not in known]
     set_traps(connection, {trap.id: {"name": trap.name, "hand_counted": True} for trap in new})
+    _save_sites(connection, report, new)
     _save_places(connection, report, number)
     for at in range(0, len(catches), _AT_ONCE):
         _save(connection, catches[at : at + _AT_ONCE], f"{IMPORTED_ID}{number}:", at, simulated)
@@ -148,6 +153,17 @@ def _save_import(
     ]
     upsert(connection, import_corrections, revisions)
     return number
+
+
+def _save_sites(connection: Connection, report: Report, new: Sequence[KnownTrap]) -> None:
+    site_of, area_of = {}, {}
+    for trap in new:
+        if trap.id in report.sites:
+            site, area = report.sites[trap.id]
+            site_of[trap.id] = site or trap.title
+            area_of[site_of[trap.id]] = area
+    stored = add_sites(connection, area_of)
+    set_traps(connection, {trap: {"site": stored[site]} for trap, site in site_of.items()})
 
 
 def _save_places(connection: Connection, report: Report, number: int) -> None:

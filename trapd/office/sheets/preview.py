@@ -31,7 +31,8 @@ _FARTHEST_AHEAD = timedelta(days=366)
 class Report:
     """What an import stored, or would store. Only one that stored something has a `number`.
 
-    `places` has each trap's place as the file gives it, unless that is held back.
+    `places` has each trap's place as the file gives it, unless that is held back. `sites` has a
+    new trap's site and area.
     """
 
     plan: Plan
@@ -39,6 +40,7 @@ class Report:
     taxa: dict[str, str]
     notes: list[str]
     places: dict[str, Place] = field(default_factory=dict)
+    sites: dict[str, tuple[str | None, str | None]] = field(default_factory=dict)
     number: int | None = None
 
     @property
@@ -79,7 +81,7 @@ class CountFile:
         sheets = read_sheets(data, name, self.memory.knows(given, columns.is_header))
         self.tables = [
             columns.proposed(sheet, given.over(self.memory.recall(sheet)), self.species)
-            for sheet in map(columns.with_dates_down, sheets)
+            for sheet in map(columns.with_traps_down, map(columns.with_dates_down, sheets))
         ]
         self.contents: Contents | None = None
 
@@ -133,13 +135,16 @@ def preview(connection: Connection, file: CountFile, accepted: Accepted, now: da
         plan.hold(Problem(names[name].first_line, asked, "question"))
     traps: dict[str, TrapRows] = {}
     for name, trap in matches.traps.items():
-        traps.setdefault(trap.id, TrapRows(names[name].first_line)).take(names[name])
+        own = names[name]
+        traps.setdefault(trap.id, TrapRows(own.first_line, own.site, own.area)).take(own)
     add_catches(plan, traps, past)
     notes = list(dict.fromkeys([*contents.notes, *matches.notes()]))
     report = Report(plan, matches, contents.taxa, notes)
     from_imports = imported_places(connection)
     for trap_id, rows in traps.items():
         before = known.get(trap_id) or KnownTrap(trap_id)
+        if trap_id not in known and (rows.site or rows.area):
+            report.sites[trap_id] = rows.site, rows.area
         _add_place(report, before, rows, before.place == from_imports.get(trap_id), past)
     plan.problems = sorted(set(plan.problems))
     if assumed := sum(ASSUMED in catch.flags for catch in plan.catches):

@@ -11,6 +11,12 @@ from trapd.species import TARGETS, UNIDENTIFIED, species_key
 Measure = Literal["totals", "rates", "cumulative"]
 # These hold sites, so each that a file has is part of a trap's name.
 AREAS = "field farm grower village town township county 地块 农场 村 村名 乡镇 县 区县".split()
+_TOWNSHIPS = ("town", "township", "乡镇")
+_COUNTIES = ("county", "县", "区县")
+_NUMBERED_TRAP = re.compile(
+    r"(诱捕器|(?<![a-z])trap)[ #-]*(\d{1,2}(?!\d)|[一二三四五]|(?<= )[a-e](?![a-z]))号?"
+    r"|(?<!\d)(\d{1,2}|[一二三四五])号(诱捕器|盆|灯)"
+)
 # Where a file has several other headers of one role, the first in this list is used.
 _HEADERS = {
     "trap": "trap trap_id trap_name trap_no trap_number device 诱捕器 诱捕器编号 诱捕器名称 "
@@ -105,6 +111,24 @@ def _entry(header: str) -> tuple[str | None, int]:
     bare = _BRACKETS.sub("", _words(header))
     names = (bare, _CUMULATIVE.sub("", bare), re.sub(r"(?<=[a-z])[ °]+([nsew]|west)$", "", bare))
     return next((_ROLE_OF[key] for key in map(header_key, names) if key in _ROLE_OF), (None, 0))
+
+
+def is_township(header: str) -> bool:
+    return header_key(header) in _TOWNSHIPS
+
+
+def is_wider_than_a_site(header: str) -> bool:
+    return header_key(header) in (*_TOWNSHIPS, *_COUNTIES)
+
+
+def numbered_trap(header: str) -> tuple[str, str] | None:
+    """The trap in a header such as `bollworm (trap 2)`, and the header's other words."""
+    text = _words(header)
+    found = _NUMBERED_TRAP.search(text)
+    if not found:
+        return None
+    rest = re.sub(r"[(\[【] *[)\]】]", "", text.replace(found[0], " "))
+    return found[0], rest.strip(" -/:")
 
 
 def measure_of(label: str) -> Measure | None:

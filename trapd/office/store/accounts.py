@@ -80,19 +80,19 @@ def log_in(fleet: Fleet, typed_name: str, password: str, now: datetime) -> str |
     token = secrets.token_urlsafe(32)
     with fleet.writing() as connection:
         connection.execute(delete(logins).where(logins.c.at < now - _LOGIN_LASTS))
-        connection.execute(insert(logins).values(digest=_digest(token), account=name, at=now))
+        connection.execute(insert(logins).values(digest=digest_of(token), account=name, at=now))
     return token
 
 
 def logged_in(fleet: Fleet, token: str, now: datetime) -> Account | None:
     query = select(*accounts.c[Account._fields]).join(logins, logins.c.account == accounts.c.name)
-    query = query.where(logins.c.digest == _digest(token), logins.c.at > now - _LOGIN_LASTS)
+    query = query.where(logins.c.digest == digest_of(token), logins.c.at > now - _LOGIN_LASTS)
     return next(map(Account._make, fleet.rows(query)), None)
 
 
 def log_out(fleet: Fleet, token: str) -> None:
     with fleet.writing() as connection:
-        connection.execute(delete(logins).where(logins.c.digest == _digest(token)))
+        connection.execute(delete(logins).where(logins.c.digest == digest_of(token)))
 
 
 def cookie_key(fleet: Fleet) -> str:
@@ -105,5 +105,5 @@ def cookie_key(fleet: Fleet) -> str:
         return key
 
 
-def _digest(token: str) -> str:
+def digest_of(token: str) -> str:
     return hashlib.sha256(token.encode()).hexdigest()

@@ -19,7 +19,7 @@ from trapd.storage.tables import NAMING
 
 OFFICE = MetaData(naming_convention=NAMING)
 # An export leaves these empty.
-SECRET_TABLES = ("accounts", "logins", "cookie_keys")
+SECRET_TABLES = ("accounts", "logins", "cookie_keys", "api_tokens")
 
 # Every trap that the office knows. `reported` has the name and place that it last sent itself.
 traps = Table(
@@ -32,7 +32,9 @@ traps = Table(
     required("hand_counted", Boolean),
     required("retired", Boolean),
     required("reported", Json),
+    Column("site", Text),
 )
+sites = Table("sites", OFFICE, required("name", Text, primary_key=True), Column("area", Text))
 
 # How a trap with no camera is baited and visited. `liner_mm` has the lengths of its liner's sides.
 VISIT_DAYS, LURE_DAYS = 7, 30
@@ -79,6 +81,26 @@ visits = Table(
     required("reviewed", Boolean, info=derived(lambda visit: visit.review is not None)),
     required("untaught", Boolean, index=True),
     Index(None, "trap", "at"),
+)
+
+# The crop's stage at a trap, where the office has given it. Scouts give it in `visits`.
+crop_stages = Table(
+    "crop_stages",
+    OFFICE,
+    required("day", Date, primary_key=True),
+    required("trap", Text, primary_key=True),
+    required("stage", Text),
+)
+
+# The agronomist's table of advice. An empty `stage` stands for any.
+advice_rules = Table(
+    "advice_rules",
+    OFFICE,
+    required("species", Text, primary_key=True),
+    required("stage", Text, primary_key=True),
+    required("per_night", Double, primary_key=True),
+    required("grade", Integer),
+    required("words", Text),
 )
 
 # Who changed what.
@@ -455,6 +477,16 @@ logins = Table(
     required("at", Utc),
 )
 cookie_keys = Table("cookie_keys", OFFICE, required("hex", Text, primary_key=True))
+
+# The programs that may read the API. Each is known by the digest of its token.
+api_tokens = Table(
+    "api_tokens",
+    OFFICE,
+    required("name", Text, primary_key=True),
+    required("digest", Text, unique=True),
+    required("made_at", Utc),
+    required("made_by", Text),
+)
 
 unreadable_messages = Table(
     "unreadable_messages",

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, select
 
 from trapd.office.store.payloads import Status
-from trapd.office.store.tables import traps
+from trapd.office.store.tables import sites, traps
 from trapd.storage.inserts import upsert
 
+LONGEST_NAME = 80
 _PLACE = ("name", "latitude", "longitude")
 
 
@@ -24,6 +25,8 @@ class KnownTrap(NamedTuple):
     longitude: float | None = None
     hand_counted: bool = False
     retired: bool = False
+    site: str | None = None
+    area: str | None = None
 
     @property
     def title(self) -> str:
@@ -40,7 +43,9 @@ class KnownTrap(NamedTuple):
         return self.place is not None
 
 
-TRAPS = select(*traps.c[("trap", *KnownTrap._fields[1:])])
+TRAPS = select(*traps.c[("trap", *KnownTrap._fields[1:-1])], sites.c.area).select_from(
+    traps.outerjoin(sites, sites.c.name == traps.c.site)
+)
 
 
 def all_traps(connection: Connection) -> dict[str, KnownTrap]:
@@ -81,7 +86,8 @@ def _change(
 ) -> None:
     query = select(traps).where(traps.c.trap.in_(list(changes)))
     stored = {row.trap: row._asdict() for row in connection.execute(query)} if changes else {}
-    blank = dict.fromkeys(_PLACE) | {"hand_counted": False, "retired": False, "reported": {}}
+    blank = dict.fromkeys((*_PLACE, "site"))
+    blank |= {"hand_counted": False, "retired": False, "reported": {}}
     rows = []
     for trap, columns in changes.items():
         row = {**blank, "trap": trap, **stored.get(trap, {}), **columns}

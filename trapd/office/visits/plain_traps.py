@@ -11,11 +11,12 @@ from trapd.notices import Notice
 from trapd.office.store.tables import LURE_DAYS, VISIT_DAYS, plain_traps, traps
 from trapd.office.store.traps import all_traps, set_trap
 from trapd.records import Record
-from trapd.species import in_order
+from trapd.species import TARGETS, in_order
 from trapd.storage.columns import fields_of
 from trapd.storage.inserts import save_records
 from trapd.storage.tables import counts, readings
 
+COMMON_SPECIES = (*TARGETS, "fall_armyworm", "black_cutworm", "corn_earworm", "codling_moth")
 _LAST_SEASON = timedelta(days=400)
 
 

@@ -1,7 +1,7 @@
 """What a scout found at a plain trap, as the office keeps it."""
 
 from datetime import date, datetime
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 from zoneinfo import ZoneInfo
 
 from sqlalchemy import ColumnElement, Connection, select
@@ -13,6 +13,7 @@ from trapd.storage.columns import fields_of
 from trapd.storage.inserts import save_records
 
 Stage = Literal["seedling", "whorl", "tasselling", "silking", "grain_fill", "mature", "other"]
+STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
 class Visit(Record):

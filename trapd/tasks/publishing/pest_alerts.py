@@ -113,6 +113,8 @@ def _lapsed_only_if_logged(period: Period, lure_changes: Sequence[date]) -> Peri
 def is_about(alert: Alert, event: PestEvent, zone: tzinfo) -> bool:
     if (alert.kind, alert.species) != (event.kind, event.species):
         return False
+    if alert.figures.get("grade") != event.figures.get("grade"):
+        return False
     day = alert.at.astimezone(zone).date()
     lasted = event.day <= day <= (event.latest or event).day
     return lasted or abs((day - event.day).days) <= _SAME_EVENT_DAYS

@@ -24,11 +24,11 @@ from trapd.office.reports.bulletin.week import (
     SpeciesWeek,
     Week,
 )
-from trapd.office.reports.maps import Map, map_key, shortened, width_of
+from trapd.office.reports.maps import Map, grade_colour, grade_key, map_key, shortened, width_of
 from trapd.species import colour_of
 from trapd.ui.language import translations
 
-# With these limits the fullest bulletin has two pages.
+# With these limits the fullest bulletin has two pages, before its grades and every site's season.
 MOST_NOTE_LINES, MOST_TITLE_LETTERS = 12, 60
 _LINE_LETTERS, _BLANK_LINES = 90, 4
 _MOST_SPECIES, _MOST_OUTLOOKS, _MOST_MAPS = 6, 6, 4
@@ -88,6 +88,8 @@ def as_html(week: Week, words: Words) -> str:
         titles={trap.id: trap.title for trap in week.traps.values()},
         shortened=shortened,
         map_key=map_key,
+        grade_key=grade_key,
+        grade_colour=grade_colour,
         curves=_curves,
         weeks_back=WEEKS_BACK,
         forecast_traps=FORECAST_TRAPS,

@@ -16,10 +16,12 @@ from trapd.analysis.season.rates import Rate, mean_of
 from trapd.analysis.season.weeks import monday_of
 from trapd.errors import UsageError
 from trapd.notices import Notice
+from trapd.office.county.advice import Advice, AdviceTable
 from trapd.office.county.chosen_models import Choice
 from trapd.office.county.forecasts import Forecaster, Weather, season_of, weather_credit
 from trapd.office.county.rates import Rates, rates, week_to
 from trapd.office.county.season import week_from
+from trapd.office.county.season_summary import SeasonSummary, season_summaries
 from trapd.office.county.trap_states import (
     SpeciesState,
     by_species,
@@ -27,6 +29,7 @@ from trapd.office.county.trap_states import (
     trap_states,
     traps_in_use,
 )
+from trapd.office.store.sites import Site, sites_of
 from trapd.office.store.traps import KnownTrap
 from trapd.species import in_order
 from trapd.storage.export import trap_ids
@@ -36,6 +39,7 @@ from trapd.storage.tables import readings
 
 WEEKS_BACK, WEEKS_AHEAD = 10, 3
 FORECAST_TRAPS = 30
+_SEASONS_SHOWN = 4
 _YEAR = timedelta(weeks=52)
 # The rates of a species in one week, by the traps that have data.
 ByTrap = dict[str, Rate]
@@ -54,6 +58,19 @@ class SpeciesWeek:
     last_year_s_curve: list[float | None]
     forecasts: list[Forecast]
     outlooks: list[Outlook]
+    is_graded: bool
+
+    @property
+    def grades(self) -> dict[str, Advice]:
+        return {one.trap: one.advice for one in self.state.traps if one.advice}
+
+    @property
+    def traps_by_advice(self) -> dict[tuple[int, str], list[str]]:
+        """By grade and words, the highest first."""
+        found: dict[tuple[int, str], list[str]] = {}
+        for trap, advice in self.grades.items():
+            found.setdefault((advice.grade, advice.words), []).append(trap)
+        return dict(sorted(found.items(), key=lambda item: -item[0][0]))
 
     @property
     def why_no_date(self) -> str:
@@ -77,6 +94,9 @@ class Week:
     lapsed_lures: int
     credit: str | None
     simulated: bool
+    area: str | None
+    seasons: list[SeasonSummary]
+    every_site: bool
 
 
 def week_name(monday: date) -> str:
@@ -103,23 +123,29 @@ def week_of(
     today: date,
     weather: Weather | None = None,
     models: Mapping[str, Choice] | None = None,
+    area: str | None = None,
+    every_site: bool = False,
 ) -> Week:
+    """It has the season of `every_site`, or only of the busiest for each species."""
     span = week_from(monday, today)
     sunday, day = monday + timedelta(6), span.last
-    found = trap_states(store, span)
+    only = [trap.id for trap in named_traps(store).values() if trap.area == area] if area else None
+    found = trap_states(store, span, only)
     states = by_species(found)
     this_year = [
-        _by_species(rates(store, week_to(sunday + timedelta(weeks=n))))
+        _by_species(rates(store, week_to(sunday + timedelta(weeks=n)), only))
         for n in range(-WEEKS_BACK, -1)
     ]
     this_year.append(_by_species({(one.trap, one.species): one.before for one in found}))
     this_year.append(_by_species({(one.trap, one.species): one.rate for one in found}))
     last_year = [
-        _by_species(rates(store, week_to(sunday - _YEAR + timedelta(weeks=n))))
+        _by_species(rates(store, week_to(sunday - _YEAR + timedelta(weeks=n)), only))
         for n in range(-WEEKS_BACK, WEEKS_AHEAD + 1)
     ]
     with_data = {one.trap for one in found if one.rate.nights}
-    traps = _traps(store, day, with_data)
+    known = _known_traps(store, with_data)
+    traps = _expected(store, day, known, with_data, area)
+    advice = AdviceTable.of_store(store)
     forecaster = Forecaster(store, day, weather, models)
     forecasts_of = cache(lambda trap: forecaster.of(season_of(store, trap, day)))
     places = {trap.id: trap.place for trap in traps.values() if trap.place}
@@ -142,18 +168,24 @@ def week_of(
                 last_year_s_curve=_curve(last_year, key),
                 forecasts=own,
                 outlooks=_outlooks(own, day, places),
+                is_graded=key in advice.species,
             )
         )
+    species.sort(key=lambda one: -(one.curve[-1] or 0))
+    sites = sites_of(trap for trap in known.values() if area in (None, trap.area))
     return Week(
         monday,
         day,
         traps,
         [trap for trap in traps.values() if trap.id not in with_data],
-        sorted(species, key=lambda one: -(one.curve[-1] or 0)),
+        species,
         [one for one in species if one.outlooks and not _is_tested(one, forecaster.models)],
         len({one.trap for one in found if one.rate.lure_lapsed}),
         None if weather else weather_credit(store),
         any(row[0] for row in store.rows(select(readings.c.simulated).limit(1))),
+        area,
+        _seasons(store, sites, species, day, every_site),
+        every_site,
     )
 
 
@@ -169,11 +201,33 @@ def _curve(weeks: list[dict[str, ByTrap]], key: str) -> list[float | None]:
     return [mean_of(week.get(key, {}).values()).per_night for week in weeks]
 
 
-def _traps(store: Database, day: date, with_data: set[str]) -> dict[str, KnownTrap]:
+def _known_traps(store: Database, with_data: set[str]) -> dict[str, KnownTrap]:
     if isinstance(store, TrapDatabase):  # a trap's own database has no names or places
         return {trap: KnownTrap(trap) for trap in with_data or trap_ids(store)}
-    known, expected = named_traps(store), [trap.id for trap in traps_in_use(store, week_to(day))]
-    return {trap: known.get(trap) or KnownTrap(trap) for trap in [*expected, *sorted(with_data)]}
+    return {trap: KnownTrap(trap) for trap in with_data} | named_traps(store)
+
+
+def _expected(
+    store: Database, day: date, known: dict[str, KnownTrap], with_data: set[str], area: str | None
+) -> dict[str, KnownTrap]:
+    if isinstance(store, TrapDatabase):
+        return known
+    in_use = [trap.id for trap in traps_in_use(store, week_to(day)) if area in (None, trap.area)]
+    return {trap: known[trap] for trap in [*in_use, *sorted(with_data)]}
+
+
+def _seasons(
+    store: Database, sites: list[Site], species: list[SpeciesWeek], day: date, every_site: bool
+) -> list[SeasonSummary]:
+    if every_site:
+        return [one for site in sites for one in season_summaries(store, site, day)]
+    site_of, found = {trap.id: site for site in sites for trap in site.traps}, []
+    for one in species[:_SEASONS_SHOWN]:
+        if one.state.mean.per_night:
+            busiest = max(one.this_week, key=lambda trap: one.this_week[trap].per_night or 0)
+            summaries = season_summaries(store, site_of[busiest], day)
+            found += [summary for summary in summaries if summary.species == one.key]
+    return found
 
 
 def _is_tested(species: SpeciesWeek, chosen: Mapping[str, Choice]) -> bool:

@@ -18,6 +18,7 @@ from trapd.office.reports.notifications.services import Service
 from trapd.office.reports.notifications.urls import check_one_meaning
 from trapd.office.store.audit import record_change
 from trapd.office.store.database import Fleet
+from trapd.office.store.sites import known_area
 from trapd.office.store.traps import all_traps
 
 LONGEST_URL = 4000
@@ -41,6 +42,12 @@ def check_traps(fleet: Fleet, traps: Sequence[str]) -> None:
     if close:
         raise UsageError(Notice("recipient_trap_misspelt", trap=unknown, meant=spellings[close[0]]))
     raise UsageError(Notice("recipient_trap_unknown", trap=unknown))
+
+
+def known_areas(fleet: Fleet, typed: Sequence[str]) -> tuple[str, ...]:
+    """As the office spells them."""
+    with fleet.engine.connect() as connection:
+        return tuple(known_area(connection, area) for area in typed)
 
 
 def new_recipient(

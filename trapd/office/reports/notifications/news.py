@@ -71,7 +71,7 @@ class TrapNews:
     def queue_overdue(self, last_reading: datetime | None, simulated: bool) -> None:
         subject = f"overdue after {last_reading}"
         if not self.fleet.rows(select(noticed).filter_by(trap=self.id, subject=subject)):
-            told = [one for one in self.recipients if one.wants("overdue", self.id)]
+            told = [one for one in self.recipients if one.wants("overdue", self._trap)]
             sentences = overdue_wording(last_reading, self._zone)
             lines = self._lines(told, subject, "raised", self.now, sentences, simulated)
             self._save([(subject, "raised")], lines)
@@ -99,7 +99,7 @@ class TrapNews:
         return [
             one
             for one in self.recipients
-            if one.wants(topic, self.id) and (topic == "health" or self._is_recent(alert, one))
+            if one.wants(topic, self._trap) and (topic == "health" or self._is_recent(alert, one))
         ]
 
     def _is_recent(self, alert: Alert, recipient: Recipient) -> bool:

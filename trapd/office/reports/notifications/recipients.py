@@ -10,6 +10,7 @@ from trapd.errors import TrapError
 from trapd.files import write_whole
 from trapd.notices import Notice
 from trapd.office.store.files import beside_store
+from trapd.office.store.traps import KnownTrap
 from trapd.records import Record
 
 Topic = Literal["pests", "health", "overdue"]
@@ -17,7 +18,10 @@ TOPICS: tuple[Topic, ...] = get_args(Topic)
 
 
 class Recipient(Record):
-    """With no `traps`, it is told of all. `service` is the kind of its URL, which may be shown."""
+    """With no `traps` and no `areas`, it is told of all.
+
+    `service` is the kind of its URL, which may be shown.
+    """
 
     name: str
     url: str = Field(repr=False)
@@ -25,10 +29,12 @@ class Recipient(Record):
     language: Literal["en", "zh"] = "en"
     topics: tuple[Topic, ...] = TOPICS
     traps: tuple[str, ...] = ()
+    areas: tuple[str, ...] = ()
     added_at: AwareDatetime
 
-    def wants(self, topic: Topic, trap: str) -> bool:
-        return topic in self.topics and (not self.traps or trap in self.traps)
+    def wants(self, topic: Topic, trap: KnownTrap) -> bool:
+        is_chosen = trap.id in self.traps or trap.area in self.areas
+        return topic in self.topics and (is_chosen or not (self.traps or self.areas))
 
 
 _LIST = TypeAdapter(list[Recipient])

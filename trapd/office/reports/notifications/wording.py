@@ -13,6 +13,7 @@ from trapd.storage.history import Database
 
 _LONGEST_TEXT = 500
 _TRAPS_IN_TITLE = 3
+_GRADE_MARKS = {2: "🔵", 3: "🟡", 4: "🟠", 5: "🔴"}  # as on the map
 # In a chat, these would make a link or call everyone.
 _HARMLESS = str.maketrans("<>@", "＜＞＠")
 
@@ -20,6 +21,8 @@ _HARMLESS = str.maketrans("<>@", "＜＞＠")
 def wording_of(store: Database, alert: Alert) -> list[str]:
     """The sentences that tell of an alert. Each is a notice, where it can be."""
     sentences = [alert_text(alert)]
+    if alert.kind == "grade" and alert.state == "raised":
+        return [_GRADE_MARKS.get(alert.figures.get("grade", 0), ""), *sentences]
     with failing_alone(alert.trap):
         if dates := dates_for_alert(store, alert):
             sentences.append(dates)
