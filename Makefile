@@ -8,7 +8,7 @@ PROGRAMS := chromium gir1.2-gst-rtsp-server-1.0 gstreamer1.0-plugins-base gstrea
 	gstreamer1.0-tools mosquitto postgresql python3-gi shellcheck systemd \
 	$(FOR_PDF) poppler-utils
 
-.PHONY: demo office-demo test test-slow test-boards lint bench programs
+.PHONY: demo office-demo test test-all test-slow test-boards lint bench programs
 
 demo: $(VENV)/.device
 	$(BIN)/trapctl --config config.yaml capture-now
@@ -22,7 +22,13 @@ office-demo: $(VENV)/.office programs
 	$(BIN)/trapctl office demo
 
 test: $(VENV)/.dev programs
-	$(BIN)/pytest -n 2 $(TESTS)
+	$(BIN)/pytest -n 2 -m 'not long and not slow and not board' $(TESTS)
+
+# The device's tests run as JetPack 6 has them: Python 3.10, numpy 1.26, and no torch.
+NOT_ON_DEVICE := tests/dashboard tests/trapnet tests/system/test_installing.py
+test-all: test lint .venv-jetpack/.ready
+	$(BIN)/pytest -n 2 --dist worksteal -m 'long and not slow and not board' $(NOT_ON_DEVICE)
+	.venv-jetpack/bin/pytest -n 2 --dist worksteal $(addprefix --ignore ,$(NOT_ON_DEVICE))
 
 test-slow: $(VENV)/.dev
 	$(BIN)/pytest -m slow
@@ -38,7 +44,7 @@ lint: $(VENV)/.dev programs
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	shellcheck deploy/*.sh deploy/*trapctl .ci/run
+	shellcheck deploy/*.sh deploy/*trapctl .ci/*
 
 bench: $(VENV)/.device .venv-peers/.ready
 	$(BIN)/python benchmarks/speed.py --peers .venv-peers/bin/python
@@ -61,6 +67,12 @@ $(VENV)/.office: setup.cfg | $(BIN)/pip
 $(VENV)/.dev: setup.cfg | $(BIN)/pip
 	$(BIN)/pip install --quiet -e '.[office,train,test,dev]'
 	touch $@ $(VENV)/.device $(VENV)/.office
+
+.venv-jetpack/.ready: setup.cfg deploy/jetpack6.txt
+	"$$(.ci/python310)" -m venv .venv-jetpack
+	.venv-jetpack/bin/pip install --quiet --constraint deploy/jetpack6.txt -e '.[test]'
+	.venv-jetpack/bin/python -c 'import numpy; assert numpy.__version__.startswith("1.26")'
+	touch $@
 
 .venv-peers/.ready: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers

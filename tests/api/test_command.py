@@ -7,6 +7,7 @@ import re
 import subprocess
 
 import pandas as pd
+import pytest
 from PIL import ExifTags, Image
 
 import trapd
@@ -18,6 +19,7 @@ from trapd.vision.voc_writer import write_voc
 PAGE = (REPOSITORY / "docs" / "python.md").read_text("utf-8")
 
 
+@pytest.mark.long
 def test_every_example_on_the_page_runs(tmp_path, monkeypatch, tray, quick):
     (tmp_path / "photos").mkdir()
     exif = Image.Exif()
@@ -48,6 +50,7 @@ def test_every_example_on_the_page_runs(tmp_path, monkeypatch, tray, quick):
     assert len(json.loads((tmp_path / "labelled/annotations.json").read_text())["annotations"]) == 8
 
 
+@pytest.mark.long
 def test_a_fifth_species_is_taught_and_counted_with_no_camera_or_cleaner(site):
     kinds = {"armyworm": "Fall armyworm", "corn_borer": "corn borer", "bollworm": "bollworm"}
 

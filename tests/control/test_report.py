@@ -30,6 +30,7 @@ def secretive(site):
     )
 
 
+@pytest.mark.long
 def test_a_report_has_the_failures_the_log_and_the_last_photos_but_no_secret(secretive, tmp_path):
     site, journalctl = secretive, tmp_path / "journalctl"
     logged = " ".join(secret for secret in SECRETS if secret != "a-token")

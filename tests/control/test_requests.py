@@ -66,6 +66,7 @@ def awake(site):
         yield runtime
 
 
+@pytest.mark.long
 def test_one_wake_applies_more_than_one_list_and_shows_it_in_the_status(office, broker, site):
     seen = queue(office, broker, *(f"name {n}" for n in range(60)))
     with awake(site) as runtime:
@@ -76,6 +77,7 @@ def test_one_wake_applies_more_than_one_list_and_shows_it_in_the_status(office, 
     assert site.pulses() == 0
 
 
+@pytest.mark.long
 def test_capture_now_learns_the_corrections_that_it_applies(office, broker, site):
     capture, _ = add_reading(site, new=2)
     moth, seen = capture.count.moths[0], broker.subscriber("traps/#", ("office", "x"))
@@ -88,6 +90,7 @@ def test_capture_now_learns_the_corrections_that_it_applies(office, broker, site
     assert Lessons(site.storage).tally()["cutworm"] == 1
 
 
+@pytest.mark.long
 def test_a_wake_lasts_while_a_request_makes_progress(office, broker, site):
     queue(office, broker, "East")
     outcomes = iter([NotYet("half", busy=True), NotYet("most", busy=True), Applied()])

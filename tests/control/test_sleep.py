@@ -52,6 +52,7 @@ def sleepy(site, **power):
     )
 
 
+@pytest.mark.long
 def test_it_delivers_sets_the_alarm_says_asleep_and_only_then_sleeps(site, broker, rtcs, systemctl):
     subscriber = broker.subscriber()
     with open_runtime(sleepy(site.configure(mqtt={"url": broker.url})).config) as runtime:
@@ -87,6 +88,7 @@ def test_it_answers_the_office_before_it_sleeps_and_wakes_by_the_new_schedule(
     assert first == sorted(first)
 
 
+@pytest.mark.long
 def test_an_alarm_that_does_not_read_back_keeps_it_awake_and_alerts(site, rtcs, systemctl):
     (rtcs / "rtc1/wakealarm").unlink()
     (rtcs / "rtc1/wakealarm").symlink_to("/dev/null")
@@ -96,6 +98,7 @@ def test_an_alarm_that_does_not_read_back_keeps_it_awake_and_alerts(site, rtcs, 
     assert systemctl.read_text() == ""
 
 
+@pytest.mark.long
 def test_it_waits_for_the_modem_but_not_for_ever(site, rtcs, systemctl):
     site.configure(mqtt={"url": f"mqtt://127.0.0.1:{free_port()}"})
     with open_runtime(sleepy(site, network_wait_seconds=3000).config) as runtime:
@@ -116,6 +119,7 @@ def test_it_wakes_for_a_retry(site, rtcs, systemctl):
     assert int(systemctl.read_text().split()[1]) - 5000 == pytest.approx(960, abs=60)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("alarm", "by_hand"), [(4950, False), (99_000, True)])
 def test_it_stays_awake_for_a_person_but_not_for_its_own_alarm(
     site, rtcs, systemctl, alarm, by_hand
@@ -128,6 +132,7 @@ def test_it_stays_awake_for_a_person_but_not_for_its_own_alarm(
         assert not sleeper.sleep_if_idle()
 
 
+@pytest.mark.long
 def test_the_backed_clock_and_the_alarm_are_stored_before_it_sleeps(site, rtcs, systemctl):
     (rtcs / "rtc0/since_epoch").write_text("77\n")
     with open_runtime(sleepy(site, mode="poweroff").config) as runtime:

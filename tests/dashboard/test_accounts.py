@@ -148,6 +148,7 @@ def test_a_login_outlasts_a_restart_and_a_copy_of_its_cookie_ends_with_it(dashbo
     assert dashboard.get("/").location == "/login"
 
 
+@pytest.mark.long
 def test_an_account_from_the_command_line_opens_it_to_a_proxy_and_stays_out_of_exports(
     serve, site, store
 ):

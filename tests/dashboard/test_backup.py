@@ -26,6 +26,7 @@ def sequences(store):
         return [row[0] for row in database.execute("SELECT sequence FROM readings ORDER BY 1")]
 
 
+@pytest.mark.long
 def test_a_running_office_is_backed_up_and_later_restored(site, broker, serve, store, tmp_path):
     office, trap, backup = serve(), broker.subscriber(), tmp_path / "backup.sqlite"
     trap.publish("traps/north/catch", catch("north", 1))

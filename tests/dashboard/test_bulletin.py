@@ -203,6 +203,7 @@ def test_a_present_flight_is_announced_and_goes_when_its_import_is_taken_back(da
     assert "North&lt;" not in dashboard.get("/").text
 
 
+@pytest.mark.long
 def test_the_manual_s_commands_lead_from_real_counts_to_a_forecast_and_a_bulletin(
     site, data, monkeypatch
 ):

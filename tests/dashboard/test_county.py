@@ -133,6 +133,7 @@ def test_a_stray_moth_does_not_keep_a_flight_going(dashboard):
     assert (found.rate.per_night > 0, found.flight) == (True, "none")
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("moths", "last_day"),
     [([9] * 4 + [0] * 4 + [3] * 6, 15), ([9] * 13 + [3] * 5 + [12] * 6, 31)],

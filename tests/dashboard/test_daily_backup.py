@@ -97,6 +97,7 @@ def test_a_lost_store_is_not_made_anew_and_a_blank_one_never_pushes_the_good_bac
     assert (len(blank.kept()), totals_in(good).readings) == (MOST_KEPT, 1)
 
 
+@pytest.mark.long
 def test_a_failure_is_on_every_page_and_people_are_told_of_it_and_of_its_end(serve, store):
     hook, folder = Webhook(), Path(f"{store}.backups")
     person = Recipient(name="Li", url=hook.url, service="JSON", language="zh", added_at=FIRST)

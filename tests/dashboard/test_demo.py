@@ -3,11 +3,13 @@ import re
 import signal
 from pathlib import Path
 
+import pytest
 import requests
 
 from rigs.waiting import free_port, until
 
 
+@pytest.mark.long
 def test_a_trap_of_the_demo_shows_its_flights_and_answers_a_request(site):
     port = free_port()
     demo = site.start("trapctl", "office", "demo", "--traps", 1, "--port", port)

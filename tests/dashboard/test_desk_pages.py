@@ -37,6 +37,7 @@ def stored(page):
     expect(page.locator(".crop.waiting")).to_have_count(0)
 
 
+@pytest.mark.long
 def test_a_liner_of_one_species_takes_three_keys_and_is_one_request(desk, address, window):
     desk.catch(36, species="unidentified", doubtful=3, groups=[n % 5 for n in range(39)])
     page = window(address)
@@ -85,6 +86,7 @@ def test_enter_on_a_page_that_was_open_before_a_colleague_s_name_asks_first(desk
     assert desk.counts == {"armyworm": 2}
 
 
+@pytest.mark.long
 def test_a_queue_is_reviewed_with_the_keyboard_alone(desk, address, window):
     desk.catch(1)
     desk.catch(4, doubtful=2, groups=[0, 0, 1, 1])
@@ -111,6 +113,7 @@ def test_a_queue_is_reviewed_with_the_keyboard_alone(desk, address, window):
     expect(page.get_by_text("Reviewed moths").first).to_be_visible()
 
 
+@pytest.mark.long
 def test_on_a_phone_in_chinese_a_moth_is_added_a_conflict_settled_and_the_photo_fetched(
     desk, address, window
 ):

@@ -122,6 +122,7 @@ def test_open_meteo_s_credit_is_a_link(flying):
     assert re.search(link, as_html(week_of(flying.fleet, PEAK, NOW.date()), Words()))
 
 
+@pytest.mark.long
 def test_the_chart_reaches_to_the_next_flight(flying, tmp_path, window, store):
     upload(flying, tmp_path)
     with serve_dashboard(flying.app, Settings(store, port=free_port())) as address:
@@ -165,6 +166,7 @@ def test_a_hand_counted_trap_gets_alerts_for_the_last_days_only(dashboard):
     assert {alert.trap for alert in dashboard.fleet.alerts()} == {"now"}
 
 
+@pytest.mark.long
 def test_a_running_office_follows_a_station_that_is_added_later(serve, fleet, broker):
     serve()
     with fleet.writing() as connection:

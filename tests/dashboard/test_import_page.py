@@ -2,6 +2,7 @@
 
 import io
 
+import pytest
 from playwright.sync_api import expect
 
 from rigs.sheets import add, catches, problems
@@ -13,6 +14,7 @@ from trapd.office.weather.stations import days_held
 SHEET = "虫情记录\n屯,日期,玉米螟\n<b>东庄,1/6/2024,3\n<b>东庄,8/6/2024,14\n<b>东庄,9/6/2024,很多\n"
 
 
+@pytest.mark.long
 def test_a_sheet_is_previewed_imported_and_taken_back_on_a_phone(dashboard, store, window):
     settings = Settings(store, port=free_port())
     dashboard.restart(settings)
@@ -43,6 +45,7 @@ def test_a_sheet_is_previewed_imported_and_taken_back_on_a_phone(dashboard, stor
         assert list(dashboard.fleet.readings()) == []
 
 
+@pytest.mark.long
 def test_doubts_are_settled_on_the_page_and_remembered(dashboard, store, window):
     add(dashboard.fleet, "trap,date,ecb\nPenn Yan,2024-05-30,1\nHall,2024-06-06,5\n")
     rows = ["PennYan,2024-06-06,2", "Hall,2024-06-06,6", "Hall,2024-06-13,900"]

@@ -75,6 +75,7 @@ def test_a_morning_on_a_phone_in_chinese_with_no_internet(county, serve, window,
     until(lambda: page.reload() and page.get_by_text("收不到设备的消息").count())
 
 
+@pytest.mark.long
 def test_a_trap_is_placed_by_a_click_on_the_tiles_of_a_named_server(
     county, serve, window, tiles, fleet
 ):

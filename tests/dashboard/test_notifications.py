@@ -329,6 +329,7 @@ def told(hook):
     return [line.replace("North (North)", "North") for line in hook.lines]
 
 
+@pytest.mark.long
 def test_an_undone_import_withdraws_nothing_that_the_corrected_one_bears_out(scout, wait, hook):
     scout.sends(QUIET)
     scout.sends(OUTBREAK)
@@ -346,6 +347,7 @@ def test_an_undone_import_withdraws_nothing_that_the_corrected_one_bears_out(sco
     assert told(hook)[1:] == [WITHDRAWN + "The counts no longer show it."]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("imports", [[QUIET, OUTBREAK], [QUIET | OUTBREAK]], ids=["week", "trap"])
 def test_counts_that_stay_away_withdraw_their_alert_and_their_return_is_told(
     scout, dashboard, wait, hook, imports
@@ -364,6 +366,7 @@ def test_counts_that_stay_away_withdraw_their_alert_and_their_return_is_told(
     assert "This alert holds again. A flight of corn borer has begun" in hook.lines[2]
 
 
+@pytest.mark.long
 def test_a_trap_that_is_removed_and_imported_again_withdraws_nothing(scout, wait, hook):
     scout.sends(QUIET | OUTBREAK)
     scout.dashboard.now += timedelta(10)
@@ -417,6 +420,7 @@ def test_no_request_to_dingtalk_is_over_20_000_bytes(dashboard, add, wait, hook,
     assert "".join(post["text"]["content"] for post in hook.posts).count("低龄幼虫。") == 100
 
 
+@pytest.mark.long
 def test_one_line_over_wecom_s_2048_bytes_goes_in_parts(hook, monkeypatch):
     monkeypatch.setattr(NotifyWeComBot, "notify_url", f"http://{hook.place}/robot")
     Service("wecombot://abc-123").send("消息", "蛾" * 900)
@@ -461,6 +465,7 @@ def test_a_failure_gives_its_cause_and_no_secret(mail, hook, caplog):
     assert "403" in said and '"关键词不匹配 … … …' in said
 
 
+@pytest.mark.long
 def test_what_would_never_reach_anyone_is_refused_when_it_is_added(site, store, fleet, hook):
     def add(url, *options):
         command = [BIN / "trapctl", "office", "notify", "add", "Ana", "--store", store, *options]
@@ -532,6 +537,7 @@ def test_a_lost_broker_is_told_once_and_so_is_its_return(dashboard, add, hook, s
     assert "原因：连接被拒绝" in hook.lines[0] and "已恢复接收" in hook.lines[1]
 
 
+@pytest.mark.long
 def test_a_running_office_tells_of_its_real_broker(fleet, store, add, hook, broker, monkeypatch):
     monkeypatch.setattr(outage, "LOST_AFTER", timedelta(0))
     monkeypatch.setattr(outage, "BACK_AFTER", timedelta(0))
@@ -569,6 +575,7 @@ def test_sent_lines_are_pruned_but_an_old_fault_s_mending_is_still_told(dashboar
     assert dashboard.fleet.rows(select(notifications)) == []
 
 
+@pytest.mark.long
 def test_a_recipient_is_added_tested_told_by_a_running_office_and_removed(
     site, store, serve, broker, hook
 ):

@@ -97,6 +97,7 @@ def mosquitto_of(process):
     return next((int(pid) for file in lists for pid in file.read_text().split()), None)
 
 
+@pytest.mark.long
 def test_three_commands_lead_from_an_empty_folder_to_a_reading_on_the_dashboard(
     office, site, camera, address
 ):
@@ -148,6 +149,7 @@ def test_with_no_options_it_serves_a_first_page_and_misses_no_broker(office, sit
     assert served.wait(60) == 0
 
 
+@pytest.mark.long
 def test_the_office_outlasts_its_broker_and_leaves_none_behind(office, store, address):
     served = office("--store", store, "--broker", address)
     trap, first = add(store, "east-1"), mosquitto_of(served)
@@ -220,6 +222,7 @@ def test_a_removed_trap_is_dropped_at_once_and_keeps_its_readings(running, dashb
         Connection(stolen, "with the old file")
 
 
+@pytest.mark.long
 def test_a_login_speaks_only_for_itself(running, store):
     traps = {trap: add(store, trap) for trap in ("a", "玉米.7", "小麦.7")}
     for sender, mqtt in traps.items():
@@ -268,6 +271,7 @@ def test_an_address_that_no_trap_could_reach_is_refused(given):
         Settings("fleet.sqlite", broker=given)
 
 
+@pytest.mark.long
 def test_a_port_that_is_taken_is_named(fleet, store):
     with socket.create_server(("127.0.0.1", 0)) as other:
         broker = Mosquitto(fleet, store, f"127.0.0.1:{other.getsockname()[1]}")

@@ -161,6 +161,7 @@ def test_the_pages_are_all_chinese(pair, dashboard):
         assert set(re.findall(r"[A-Za-z][\w-]{2,}", text, re.A)) <= names, path
 
 
+@pytest.mark.long
 def test_a_threshold_goes_from_a_phone_to_a_trap_that_was_off(site, broker, store, serve, window):
     key = site.trapctl("office", "key", "--store", store).stdout.strip()
     site.configure(mqtt={"url": broker.url, "office_key": key, "monthly_mb": 0})

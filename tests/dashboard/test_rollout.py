@@ -192,6 +192,7 @@ def test_sending_to_all_keeps_a_trap_s_trial(county, dashboard):
     assert "released Office: pending Reported: not reported" in page
 
 
+@pytest.mark.long
 def test_a_lesson_goes_from_one_trap_s_file_through_an_office_to_a_file_again(site, store, fleet):
     (site.folder / "first.zip").write_bytes(pack(pictures := drawn_examples()[:3]))
     site.configure(camera={"kind": "folder", "directory": "."})
@@ -206,6 +207,7 @@ def test_a_lesson_goes_from_one_trap_s_file_through_an_office_to_a_file_again(si
     assert "not a lesson" in site.trapctl("teach", "other.zip", status=1).stderr
 
 
+@pytest.mark.long
 def test_a_real_trap_takes_a_lesson_and_a_model_refuses_a_worse_one_and_gives_both_back(
     site, broker, store, library, serve, window, tmp_path
 ):

@@ -157,6 +157,7 @@ def test_a_wrong_question_gets_its_cause(county, path, code):
     assert (answer.status_code, list(answer.json)) == (code, ["problem"])
 
 
+@pytest.mark.long
 def test_a_token_is_needed_with_a_login_and_stays_revoked_after_a_restore(
     county, site, store, tmp_path
 ):

@@ -113,6 +113,7 @@ def test_a_store_that_others_read_is_closed_to_them_by_its_first_account(run, st
     assert modes(store) == {"fleet.sqlite": 0o600}
 
 
+@pytest.mark.long
 def test_a_second_office_is_refused_until_the_first_is_killed(site, serve, broker, store):
     first, options = serve(), ("--store", store, "--url", broker.url)
     for command in (["office", "serve", "--port", free_port()], ["watch"]):
@@ -181,6 +182,7 @@ def saving(page):
         page.click("#place button")
 
 
+@pytest.mark.long
 def test_a_stale_tab_saves_only_its_own_edit_and_never_overwrites_another(dashboard, serve, window):
     def stored():
         with dashboard.fleet.engine.connect() as connection:

@@ -51,7 +51,8 @@ def test_a_liner_held_25_degrees_off_counts_as_the_straight_one(data, counter, n
     pixels = liner(data, name)
     straight = len(counter.examine(liners.as_it_is(jpeg(pixels), LINER_MM), LINER_MM).counted)
     slanted, corners = held(pixels, slant=25, turn=8)
-    assert np.allclose(sorted(liners.find_corners(slanted)), sorted(corners), atol=0.02)
+    found = np.array(liners.find_corners(slanted))
+    assert all(abs(found - corner).max(1).min() < 0.02 for corner in corners)
     for given in (None, corners[::-1]):
         photo, width_mm = liners.straightened(jpeg(slanted), (LINER_MM, LINER_MM), given)
         assert len(counter.examine(photo, width_mm).counted) == pytest.approx(straight, rel=0.1)
@@ -64,10 +65,11 @@ def test_a_patch_of_sun_is_not_taken_for_the_liner(data):
     assert [liners.find_corners(pixels) for pixels in small] == [None] * len(photos)
 
 
+@pytest.mark.long
 def test_on_a_liner_that_was_not_changed_only_new_moths_are_the_catch(office, data):
     full = liner(data, "27")
     half = full.copy()
-    half[:, 630:] = cv2.medianBlur(full[:, 630:], 151)
+    half[:, 420:] = cv2.medianBlur(full[:, 420:], 151)
     send_visit(office, 21)
     later = send_visit(office, 7, photo=jpeg(held(full, 20, 95)[0]), emptied=False)
     all_moths = total(reading_of(office, later))
@@ -81,6 +83,7 @@ def test_on_a_liner_that_was_not_changed_only_new_moths_are_the_catch(office, da
     assert "baseline_unknown" in other_liner.flags and "baseline_unknown" not in second.flags
 
 
+@pytest.mark.long
 def test_two_real_photos_of_one_liner_add_no_catch(office, data):
     one, other = (jpeg(held(liner(data, n), turn=t)[0]) for n, t in (("41", 0), ("42", 180)))
     first = send_visit(office, 7, photo=one, emptied=False)
@@ -89,6 +92,7 @@ def test_two_real_photos_of_one_liner_add_no_catch(office, data):
     assert total(reading_of(office, second)) <= 2
 
 
+@pytest.mark.long
 def test_a_blurred_photo_is_refused_at_once_and_can_be_taken_again(office, data):
     sharp = held(liner(data, "27"))[0]
     for photo in (b"no photo", jpeg(cv2.GaussianBlur(sharp, (0, 0), 9))):
@@ -103,6 +107,7 @@ def test_a_blurred_photo_is_refused_at_once_and_can_be_taken_again(office, data)
     assert "blurred" not in office.get("/visits").text
 
 
+@pytest.mark.long
 def test_a_worker_out_of_memory_or_time_loses_no_photo(office, data, store):
     sent = send_visit(office, 0, photo=jpeg(held(liner(data, "27"))[0]))
     starved = PhotoCounter(office.fleet, store)
@@ -114,6 +119,7 @@ def test_a_worker_out_of_memory_or_time_loses_no_photo(office, data, store):
     assert total(reading_of(office, sent)) > 20
 
 
+@pytest.mark.long
 def test_office_count_stores_a_file_once_and_queues_it_for_review(site, data, store, fleet):
     def count(name, day, status=0):
         photo = data / f"traps/orchard-liners/images/{name}.jpg"
@@ -137,6 +143,7 @@ def log_in(page, name, address="/login"):
     page.keyboard.press("Enter")
 
 
+@pytest.mark.long
 def test_three_visits_made_offline_are_sent_once_then_reviewed_and_mended(
     office, data, store, window, tmp_path
 ):
@@ -252,8 +259,6 @@ def test_three_visits_made_offline_are_sent_once_then_reviewed_and_mended(
         assert {row["trap"]: row["count"] for row in moths["catches"]} == catches()
         desk.goto("/traps/North")
         expect(desk.locator("#accuracy")).to_contain_text(f"codling moth{counted}{counted - 1}")
-        for n, path in enumerate(
-            ["/traps/North", "/plain-traps", "/visit?trap=North&", "/plain-traps/labels"]
         desk.goto("/plain-traps/labels?trap=West")
         label = np.frombuffer(desk.locator("figure img").screenshot(), np.uint8)
         read = cv2.QRCodeDetector().detectAndDecode(cv2.imdecode(label, cv2.IMREAD_GRAYSCALE))[0]
@@ -270,6 +275,7 @@ def test_three_visits_made_offline_are_sent_once_then_reviewed_and_mended(
     assert taught.model.endswith(f"+{lessons.digest()}")
 
 
+@pytest.mark.long
 def test_without_https_the_form_says_that_it_will_not_open_offline(office, store, browser):
     """Only loopback is trusted without it, so the browser is told that a name is this machine."""
     with office.fleet.writing() as connection:

@@ -71,6 +71,7 @@ def next_model(folder):
     return sorted(seal(folder, manifest).folder.iterdir())
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("victims", [[], ["trap", "office", "broker"]], ids=["calm", "kills"])
 def test_a_sleeping_trap_is_corrected_set_taught_and_given_a_model(
     site, broker, store, fleet, serve, window, tmp_path, victims
@@ -108,7 +109,9 @@ def test_a_sleeping_trap_is_corrected_set_taught_and_given_a_model(
     sweeps_before = site.pulses()
 
     page.goto(f"/readings/field-7/{before.id}")
-    expect(page.locator(".crop[aria-current=true]")).to_have_count(1)
+    expect(page.locator("#moths .crop").first).to_be_visible()
+    page.keyboard.press("ArrowRight")
+    expect(page.locator(".crop[aria-pressed=true]")).to_have_count(1)
     page.keyboard.press("0")
     until(lambda: sum(in_office().counts.values()) == sum(before.counts.values()) - 1)
     page.keyboard.press("Enter")

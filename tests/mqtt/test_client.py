@@ -74,6 +74,7 @@ def test_tls_failing_on_a_wrong_clock_is_named_as_that(bench, secured):
     assert "not yet valid by this clock" in delivered(bench, **settings)
 
 
+@pytest.mark.long
 def test_the_will_says_offline_and_the_documented_subscriber_prints_a_catch(site, broker):
     subscriber = broker.subscriber()
     (code,) = re.findall(
@@ -96,6 +97,7 @@ def command(name, what="capture-now", minutes=5):
     return {"id": name, "command": what, "expires": expires.isoformat()}
 
 
+@pytest.mark.long
 def test_only_a_live_new_and_sound_command_moves_the_cleaner(site, broker):
     office, topic = broker.subscriber(), "traps/field-7/command"
     office.publish(topic, command("left on the broker"), retain=True)
@@ -128,6 +130,7 @@ def test_only_a_live_new_and_sound_command_moves_the_cleaner(site, broker):
         check_schema("reply", reply)
 
 
+@pytest.mark.long
 def test_commands_and_discovery_are_off_by_default(site, broker):
     office = broker.subscriber()
     site.configure(mqtt={"url": broker.url}).daemon("trapctl", "serve")
@@ -143,6 +146,7 @@ def test_commands_and_discovery_are_off_by_default(site, broker):
     )
 
 
+@pytest.mark.long
 def test_home_assistant_gets_values_that_outlast_the_trap_and_its_own_restart(site, broker):
     early = broker.subscriber()
     daemon = site.configure(mqtt={"url": broker.url, "home_assistant": True}).daemon()

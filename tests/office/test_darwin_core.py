@@ -102,6 +102,7 @@ def test_a_blurred_archive_has_neither_the_place_nor_the_name(site, store, tmp_p
     assert found[2]["scientificName"] == "Lobesia botrana"
 
 
+@pytest.mark.long
 def test_a_hand_count_s_ids_follow_its_trap_period_and_species(site, tmp_path):
     def records(store):
         events = exported(site, store, "--blur-km", 10)[2]

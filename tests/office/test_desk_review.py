@@ -78,6 +78,7 @@ def with_a_heap(desk, moths):
     return heap
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("moths", "requests"), [(450, 1), (700, 2)])
 def test_a_whole_liner_s_review_is_one_request_and_only_a_larger_heap_is_split(
     desk, moths, requests

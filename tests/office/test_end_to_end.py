@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from rigs.bench import Bench
 from rigs.link import ACL, Office, delivered, online
 from rigs.trays import check_schema
@@ -54,6 +56,7 @@ def test_a_lost_last_reading_revision_or_alert_comes_with_no_other_news(bench, b
         until(lambda: bench.wait(0.01) or not office.fleet.raised_alerts(["sweep"]))
 
 
+@pytest.mark.long
 def test_a_full_queue_at_the_broker_and_a_restored_store_are_made_good(bench, broker, tmp_path):
     broker.start("allow_anonymous true\nmax_queued_messages 2\nmax_inflight_messages 1")
     store, backup = tmp_path / "fleet", tmp_path / "backup"
@@ -93,6 +96,7 @@ def test_an_older_acl_gets_a_warning_and_readings_still_come(bench, broker, tmp_
         assert office.stored() == [(1, 1)]
 
 
+@pytest.mark.long
 def test_a_broker_without_retain_is_named_and_everything_arrives(bench, broker, tmp_path):
     broker.start("allow_anonymous true\nretain_available false")
     bench.catch(1)

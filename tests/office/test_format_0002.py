@@ -52,6 +52,7 @@ def assert_whole(store, read):
     assert (request.trap, request.state, request.body["value"]) == ("bench", "pending", "9")
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 def test_a_released_store_is_read_as_it_is_and_upgraded_through_kills(tmp_path, location, read):
     step = 0

@@ -225,6 +225,7 @@ def test_delaware_s_rates_go_in_as_they_are(fleet, data):
     assert ("Laurel-CEW-Pheromone", "2019-07-15", "bollworm", 63, 4) in catches(fleet)
 
 
+@pytest.mark.long
 def test_the_command_imports_lists_and_takes_back(site, tmp_path):
     file, store = tmp_path / "counts.csv", ("--store", tmp_path / "fleet.sqlite")
     file.write_text(WIDE + "A,soon,1,1\n")

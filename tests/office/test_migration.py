@@ -18,6 +18,7 @@ def upgrade(location):
         Fleet(engine)
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 @pytest.mark.parametrize("kind", ["sqlite", "postgresql"])
 def test_a_released_fleet_store_is_read_as_it_is_and_upgraded_through_kills(tmp_path, kind):

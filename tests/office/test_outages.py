@@ -41,6 +41,7 @@ def test_a_wrong_password_ends_it_and_an_acl_that_hides_all_is_told(broker, tmp_
         until(lambda: office.says("nothing has come"))
 
 
+@pytest.mark.long
 def test_it_outlasts_a_database_that_drops_its_connections_or_is_away(broker):
     traps = broker.subscriber("none")
     with postgres() as url, Office(url, simulated=False, url=broker.url) as office:

@@ -467,6 +467,7 @@ def test_a_weekly_sheet_that_a_release_stored_carries_on(released):
     assert totals(fleet) == before | {"North": 24, "Eden-North": 5}
 
 
+@pytest.mark.long
 def test_the_command_names_the_option_that_settles_each_doubt(site, tmp_path):
     file, store = tmp_path / "counts.csv", ("--store", tmp_path / "fleet.sqlite")
     site.trapctl("import", "--template", file, "--language", "zh")

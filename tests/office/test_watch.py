@@ -47,6 +47,7 @@ def stored(site, store):
     return [(r["trap"], r["sequence"], r["count"]) for r in rows if r["species"] == "armyworm"]
 
 
+@pytest.mark.long
 def test_it_drops_repeats_applies_revisions_reports_holes_and_resumes_its_session(
     site, broker, store
 ):
@@ -92,6 +93,7 @@ def test_a_message_that_could_not_be_stored_comes_again(site, broker, tmp_path):
     assert stored(site, store) == [("a", 1, 4)]
 
 
+@pytest.mark.long
 def test_bad_and_simulated_messages_are_set_aside_and_stop_nothing(site, broker, store):
     traps, watcher = broker.subscriber("none"), watch(site, broker, "--store", store)
     send(traps, catch("a", 1))
@@ -140,6 +142,7 @@ def test_a_store_that_cannot_be_reached_does_not_show_its_password(site):
     assert "hunter2" not in done.stderr
 
 
+@pytest.mark.long
 def test_a_terminal_gets_a_live_table_with_no_zero_for_no_data(broker):
     screen, terminal = pty.openpty()
     environment = os.environ | {"COLUMNS": "160", "TERM": "xterm", "NO_COLOR": "1"}

@@ -14,6 +14,7 @@ from trapd.tasks.publishing.resend import Resender
 from trapd.tasks.worker.protocol import Earlier
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", [1, 5, 6, 7, 8, 10])
 def test_a_season_of_faults_loses_nothing(seed):
     report = run_season(seed, 40)

@@ -70,6 +70,7 @@ def test_the_sqlite_copy_is_whole_and_cannot_overwrite_the_store(season, bench):
         assert len(restored.execute(query).fetchall()) == 4
 
 
+@pytest.mark.long
 def test_weeks_and_the_chart_show_gaps_as_gaps(season):
     weeks = season.trapctl("export", "--by", "week", "--format", "json", "--until", "2026-06-28")
     rows = armyworm(json.loads(weeks.stdout))
@@ -108,7 +109,7 @@ def test_an_overdue_trap_has_empty_weeks_even_where_it_has_no_reading(season):
 def test_an_xlsx_file_is_a_workbook(season):
     season.trapctl("export", "--by", "week", "--output", "weekly.XLSX")
     header, *rows = openpyxl.load_workbook(season.folder / "weekly.XLSX").active.values
-    assert header[-2:] == ("lower", "upper")
+    assert header[-3:] == ("lower", "upper", "per_night")
     assert rows[0][:7] == ("玉米地", "2026-W25", datetime(2026, 6, 15), "armyworm", 4, 1, 3)
     assert rows[-1][4] is None
 

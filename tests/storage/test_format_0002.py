@@ -74,6 +74,7 @@ def test_a_released_store_is_read_without_being_changed(folder, read):
     assert (folder / "trap.sqlite").read_bytes() == before
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 def test_a_migration_that_is_killed_at_any_point_loses_nothing(tmp_path, folder, read):
     step = 0

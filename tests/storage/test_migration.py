@@ -90,6 +90,7 @@ def test_a_damaged_released_database_is_rebuilt_from_its_backup_and_journal(
     assert (folder / "damaged/1.sqlite").exists()
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
 @pytest.mark.parametrize("damaged", [False, True])
 def test_a_migration_that_is_killed_at_any_point_loses_nothing(tmp_path, folder, read, damaged):

@@ -99,6 +99,7 @@ def test_a_disk_below_its_floor_alerts(bench):
     assert bench.alerts("disk")[0]["state"] == "raised"
 
 
+@pytest.mark.long
 def test_a_full_disk_is_reported_and_relieved_of_old_photos(site, monkeypatch):
     with open_runtime(site.config) as runtime:
         for _ in range(3):

@@ -2,6 +2,8 @@ import json
 import os
 import subprocess
 
+import pytest
+
 from rigs.site import BIN
 from rigs.trays import drawn, encoded, png_claiming, tray_jpeg
 from trapd.vision.photo import read_photo
@@ -26,6 +28,7 @@ def test_count_needs_no_config_stores_nothing_and_gets_past_a_bad_file(tmp_path)
     assert sorted(os.listdir(tmp_path)) == ["in", "out"]
 
 
+@pytest.mark.long
 def test_count_takes_its_lures_from_the_option_or_else_from_the_log(site):
     (site.folder / "tray.jpg").write_bytes(encoded(drawn([], (800, 600))[0]))
     site.configure(camera={"kind": "folder", "directory": "."})
@@ -38,12 +41,14 @@ def test_count_takes_its_lures_from_the_option_or_else_from_the_log(site):
     assert "no bolworm" in site.trapctl(*count, "--lures", "bolworm", status=2).stderr
 
 
+@pytest.mark.long
 def test_count_and_check_ask_for_a_width(site):
     site.configure(trap={"id": "a"}, camera={"kind": "folder", "directory": "."})
     assert "--width-mm" in site.trapctl("count", "tray.jpg", status=2).stderr
     assert "FAIL width" in site.trapctl("check", status=1).stdout
 
 
+@pytest.mark.long
 def test_an_annotated_picture_never_replaces_its_photo(site):
     photo = tray_jpeg(3)
     (site.folder / "tray.jpg").write_bytes(photo)
@@ -52,6 +57,7 @@ def test_an_annotated_picture_never_replaces_its_photo(site):
     assert (site.folder / "tray.jpg").read_bytes() == photo
 
 
+@pytest.mark.long
 def test_what_a_simulated_trap_was_taught_names_only_its_own_photos(site):
     own = site.json("capture-now")["photo"]
     (site.folder / "other.jpg").write_bytes(tray_jpeg(3))
@@ -71,6 +77,7 @@ def verdicts(site, *options, status):
     return {line["check"]: line for line in map(json.loads, lines)}
 
 
+@pytest.mark.long
 def test_check_proves_each_part_and_moves_the_cleaner_only_when_asked(site, broker):
     subscriber = broker.subscriber()
     found = verdicts(site.configure(mqtt={"url": broker.url}), status=0)
@@ -103,6 +110,7 @@ def test_pins_off_drives_the_configured_pin(site):
     assert "BOARD11 is off" in site.trapctl("pins-off").stdout
 
 
+@pytest.mark.long
 def test_a_service_from_the_command_line_locks_the_cleaner_and_logs_lures(site):
     assert "reading 1" in site.trapctl("service", "start").stdout
     assert "being serviced" in site.trapctl("capture-now", status=1).stderr
@@ -116,6 +124,7 @@ def test_a_service_from_the_command_line_locks_the_cleaner_and_logs_lures(site):
     assert "corn borer lure lasts until" in site.trapctl("status").stdout
 
 
+@pytest.mark.long
 def test_a_simulated_season_leaves_a_store_that_can_be_read(site):
     report = site.json("simulate", "--days", 12, "--no-faults", "--output", "season")
     assert (report["violations"], report["counter"]) == ([], "the model, on drawn trays")
@@ -123,6 +132,7 @@ def test_a_simulated_season_leaves_a_store_that_can_be_read(site):
     assert site.json("status")["last_sequence"] == report["readings"] > 5
 
 
+@pytest.mark.long
 def test_endless_and_huge_inputs_are_refused_under_a_cap_on_memory(site):
     (site.folder / "bomb.png").write_bytes(png_claiming(60_000))
     for arguments, status in [

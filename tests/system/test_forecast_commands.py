@@ -40,6 +40,7 @@ def office(site):
     return "--store", "fleet.sqlite"
 
 
+@pytest.mark.long
 def test_an_office_keeps_its_weather_and_its_own_model(site, office):
     site.trapctl("weather", "add", "north.csv", "--place", "43.1, -77.7", *office)
     assert "2026-12-31" in site.trapctl("weather", "list", *office).stdout

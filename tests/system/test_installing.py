@@ -66,6 +66,7 @@ def count_a_real_photo(tools, folder, data, broker, camera):
         assert dict(database.execute("SELECT species, count FROM catches")) == catch["counts"]
 
 
+@pytest.mark.long
 def test_a_wheel_and_a_git_url_both_work_outside_the_checkout_without_torch(
     clone, tmp_path, site, data, broker, camera
 ):
@@ -91,6 +92,7 @@ def test_a_wheel_and_a_git_url_both_work_outside_the_checkout_without_torch(
     assert "[train]" in run(tools / "trapnet", "train", tmp_path, status=1)
 
 
+@pytest.mark.long
 def test_the_installer_waits_for_a_finished_config_runs_again_and_keeps_the_data(clone, tmp_path):
     root, site = tmp_path / "root", tmp_path / "site.yaml"
     config, data = root / "etc/trapd/config.yaml", root / "var/lib/trapd/trap.sqlite"

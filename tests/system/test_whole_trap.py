@@ -48,8 +48,8 @@ def test_a_real_photo_becomes_a_row_a_message_and_a_pulse(data, site, broker, ca
     assert daemon.wait(60) == 0
 
     lower, upper = catch["total_bounds"]  # nine moths, among hoppers that look much like them
-    assert 0 < lower <= 9 <= upper <= 30
-    assert lower <= sum(catch["counts"].values()) <= upper
+    assert 0 < lower <= 9 <= upper <= 18
+    assert max(6, lower) <= sum(catch["counts"].values()) <= min(12, upper)
     assert (catch["trap"], catch["simulated"], catch["per_night"]) == ("field-7", False, None)
     with closing(sqlite3.connect(site.storage / "trap.sqlite")) as database:
         counts = dict(database.execute("SELECT species, count FROM catches"))
@@ -70,6 +70,7 @@ def test_a_real_photo_becomes_a_row_a_message_and_a_pulse(data, site, broker, ca
             check_schema(name, payload)
 
 
+@pytest.mark.long
 def test_readings_wait_for_a_broker_that_is_down_and_then_arrive_in_order(site, broker):
     subscriber = broker.subscriber("traps/+/catch")
     broker.stop()
@@ -83,6 +84,7 @@ def test_readings_wait_for_a_broker_that_is_down_and_then_arrive_in_order(site, 
     assert sequences == list(range(1, len(sequences) + 1))
 
 
+@pytest.mark.long
 def test_the_daemon_keeps_its_place_over_a_restart_and_owns_the_trap_alone(site):
     first = site.daemon()
     until(lambda: len(site.captures()) == 2)
@@ -98,6 +100,7 @@ def test_the_daemon_keeps_its_place_over_a_restart_and_owns_the_trap_alone(site)
     assert (status["next_reading"], status["daemon"]) == (due, True)
 
 
+@pytest.mark.long
 def test_the_simulated_trap_names_what_it_drew_and_the_sweep_clears_it(site):
     reading = site.configure(model={}).json("capture-now", "--no-sweep")
     drawn = [row[0] for row in json.loads((site.storage / "simulated-tray.json").read_text())]
@@ -107,6 +110,7 @@ def test_the_simulated_trap_names_what_it_drew_and_the_sweep_clears_it(site):
     assert (site.pulses(), site.captures()[-1].count.moths) == (1, ())
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("program", [["trapd"], ["trapctl", "capture-now"]])
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGKILL])
 def test_the_cleaner_is_off_after_a_stop_in_the_middle_of_a_sweep(site, program, number):
@@ -120,6 +124,7 @@ def test_the_cleaner_is_off_after_a_stop_in_the_middle_of_a_sweep(site, program,
     assert (site.timeline()[-1][1], site.pulses(), len(site.readings())) == (0, 1, 1)
 
 
+@pytest.mark.long
 def test_a_bad_snapshot_is_a_recorded_failure_with_no_sweep_and_no_zero(site, broker, camera):
     subscriber = broker.subscriber()
     site.use(camera).configure(mqtt={"url": broker.url})
@@ -139,6 +144,7 @@ def test_a_bad_snapshot_is_a_recorded_failure_with_no_sweep_and_no_zero(site, br
     assert (site.pulses(), site.readings(), subscriber.on("catch")) == (0, [], [])
 
 
+@pytest.mark.long
 def test_a_frozen_camera_is_no_empty_catch(site, camera):
     frame = tray_jpeg(8)
     camera.photo = lambda: frame
@@ -147,6 +153,7 @@ def test_a_frozen_camera_is_no_empty_catch(site, camera):
     assert (len(site.readings()), site.pulses()) == (1, 0)
 
 
+@pytest.mark.long
 def test_a_camera_that_hangs_in_its_headers_costs_one_try(site, camera):
     def trickle_headers(request):
         request.wfile.write(b"HTTP/1.0 200 OK\r\nX: ")
@@ -160,6 +167,7 @@ def test_a_camera_that_hangs_in_its_headers_costs_one_try(site, camera):
     )
 
 
+@pytest.mark.long
 def test_a_folder_camera_takes_each_photo_as_a_fresh_tray_and_gets_past_a_bad_one(site):
     folder = site.folder / "photos"
     folder.mkdir()
@@ -191,6 +199,7 @@ def test_a_stuck_cycle_starves_the_watchdog(site):
         assert not daemon.is_stuck()
 
 
+@pytest.mark.long
 def test_the_idle_daemon_has_loaded_no_image_library(site):
     daemon = site.daemon()
     site.trapctl("capture-now")

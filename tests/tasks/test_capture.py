@@ -50,6 +50,7 @@ def rig(bench, camera):
     return Rig(bench, camera)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("spoil", "flag"), [(grey, "no_colour"), (smaller, "coarse")])
 def test_a_changed_camera_is_refused_even_after_a_gap_until_a_service_accepts_it(
     rig, bench, spoil, flag
@@ -82,6 +83,7 @@ def test_a_service_that_changes_the_view_accepts_it_and_still_records_the_catch(
     assert "baseline_unknown" in late.flags
 
 
+@pytest.mark.long
 def test_a_view_that_a_service_changed_unseen_is_accepted_and_compared_with_nothing(rig, bench):
     trap = rig.start()
     maintenance.lock(trap)

@@ -101,6 +101,7 @@ def test_a_hand_count_is_a_check_and_leaves_the_reading_alone(bench):
             checks.note_hand_count(bench.trap, reading.id, wrong)
 
 
+@pytest.mark.long
 def test_a_hand_count_by_command_reaches_the_status_and_the_model(site):
     (site.folder / "tray.jpg").write_bytes(tray_jpeg(10))
     site.configure(camera={"kind": "folder", "directory": "."})

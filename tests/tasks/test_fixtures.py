@@ -59,6 +59,7 @@ def tray(bench, camera):
     return Tray(bench, camera)
 
 
+@pytest.mark.long
 def test_what_a_serviced_tray_shows_is_not_counted_though_it_shifts_and_the_light_changes(tray):
     assert len(tray.service(LURES).fixtures) == 3
     tray.fixed = [lure._replace(x_mm=lure.x_mm + 7, degrees=120) for lure in LURES]
@@ -68,6 +69,7 @@ def test_what_a_serviced_tray_shows_is_not_counted_though_it_shifts_and_the_ligh
     assert (len(baseline.fixtures), baseline.moths, tray.jam_alerts) == (3, (), [])
 
 
+@pytest.mark.long
 def test_a_moth_in_the_place_of_a_fixture_that_has_gone_is_counted(tray):
     tray.service(LURES[:1])
     tray.fixed = []
@@ -75,6 +77,7 @@ def test_a_moth_in_the_place_of_a_fixture_that_has_gone_is_counted(tray):
     assert tray.catch([LURES[0]._replace(seed=77)]) == 1
 
 
+@pytest.mark.long
 def test_a_mended_outline_holds_until_the_config_gives_another(tray):
     tray.trap.store.set_outline(((0, 0), (0.5, 0), (0.5, 1), (0, 1)), None)
     assert tray.catch(moths(4)) == 2
@@ -83,6 +86,7 @@ def test_a_mended_outline_holds_until_the_config_gives_another(tray):
     assert outline_in_force(config, tray.trap.state) == changed.tray_outline
 
 
+@pytest.mark.long
 def test_counted_moths_stay_moths_through_a_service_so_a_jam_still_alerts(tray):
     tray.catch([])
     tray.jammed = True
@@ -91,6 +95,7 @@ def test_counted_moths_stay_moths_through_a_service_so_a_jam_still_alerts(tray):
     assert (tray.catch([]), tray.jam_alerts) == (0, ["raised"])
 
 
+@pytest.mark.long
 def test_the_first_photo_loses_nothing_and_what_outlasts_a_working_sweep_is_a_fixture(tray):
     tray.fixed = LURES
     assert tray.catch(moths(2)) == 5
@@ -100,6 +105,7 @@ def test_the_first_photo_loses_nothing_and_what_outlasts_a_working_sweep_is_a_fi
     assert tray.jam_alerts[-1] == "cleared"
 
 
+@pytest.mark.long
 def test_a_few_moths_that_land_after_a_service_s_failed_photo_are_no_fixtures(tray, camera):
     tray.catch(moths(2))
     maintenance.lock(tray.trap)
@@ -111,6 +117,7 @@ def test_a_few_moths_that_land_after_a_service_s_failed_photo_are_no_fixtures(tr
     assert run_cycle(tray.trap).reading.total_bounds == (3, 3)
 
 
+@pytest.mark.long
 def test_a_few_moths_that_land_in_a_service_make_it_a_gap_and_an_old_fixture_does_not(tray):
     tray.catch(moths(2))
     for is_gap in (True, False):

@@ -113,6 +113,7 @@ def test_only_a_lure_that_was_in_the_trap_can_be_taken_out(bench):
     assert baited_for(bench.trap.store, bench.world.now) == ()
 
 
+@pytest.mark.long
 def test_the_log_is_corrected_from_the_command_line(site):
     def held(*arguments):
         return site.trapctl("lure", *arguments).stdout.split("now holds: ")[1].strip()

@@ -9,6 +9,7 @@ from trapd.tasks.worker.process import ChildProcess
 from trapd.tasks.worker.protocol import CountRequest
 
 
+@pytest.mark.long
 def test_a_photo_is_kept_where_no_inference_runtime_can_be_imported(site):
     broken = site.folder / "broken"
     broken.mkdir()

@@ -3,6 +3,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from trapd.species import TARGETS
 from trapd.vision.sightings import Sightings
@@ -41,6 +42,7 @@ def test_a_model_is_better_only_if_it_gains_and_loses_nowhere():
     assert [is_better(new | {"before": old}) for new, old in pairs] == [True, True, False, False]
 
 
+@pytest.mark.long
 def test_only_the_moths_that_are_kept_as_examples_are_embedded(voc):
     photos, calls = read_set(voc, 400).train, []
 

@@ -75,6 +75,7 @@ def tiny(**changes):
     return load_recipe("corn-resnet").but(**own | changes)
 
 
+@pytest.mark.long
 def test_each_trap_is_scored_by_a_model_that_learned_nothing_from_it(sets, tmp_path):
     (tmp_path / "tiny.yaml").write_text(tiny().model_dump_json())
     run = tmp_path / "run"
@@ -91,6 +92,7 @@ def test_each_trap_is_scored_by_a_model_that_learned_nothing_from_it(sets, tmp_p
     assert traps.bundle(["b"]).read("examples.npz")
 
 
+@pytest.mark.long
 def test_a_model_is_kept_only_while_its_recipe_and_its_labels_are_the_same(sets, tmp_path):
     def trained(recipe):
         traps = Traps(read_traps(sets, 400), [["a"], ["b"]], sets, recipe, tmp_path, False)

@@ -72,6 +72,7 @@ def samples(voc, recipe):
     return Samples(read_set(voc, 400).train, recipe, voc)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", NAMES)
 def test_every_recipe_trains_exports_for_tensorrt_and_counts_in_trapctl(name, voc, tmp_path, site):
     said = []
@@ -94,6 +95,7 @@ def test_an_export_that_disagrees_with_pytorch_is_refused():
         to_onnx(Fickle(), 1, (64, 64))
 
 
+@pytest.mark.long
 def test_the_shipped_onnx_agrees_with_the_network_that_is_read_back_from_it(counter):
     detector = detector_of(open_bundle(), load_recipe("fine-tune"), ["unidentified"]).eval()
     tile = as_input([drawn(insects(9), (1440, 1088))[0]])
@@ -117,6 +119,7 @@ def test_false_finds_are_shown_again_and_a_resumed_run_keeps_them(voc, tmp_path)
     assert np.array_equal(scene.others, again.others)
 
 
+@pytest.mark.long
 def test_the_teacher_s_loss_reaches_the_backbone_only_where_it_is_asked_for(voc, tmp_path):
     learned = []
     for teacher in (False, True):
@@ -161,6 +164,7 @@ def test_an_epoch_is_sized_to_the_photos(name, photos, pictures):
     assert load_recipe(name).pictures.in_an_epoch(photos) == pictures
 
 
+@pytest.mark.long
 def test_a_backbone_from_a_file_is_frozen_then_unfrozen_and_a_random_one_never(voc, tmp_path):
     weights = timm_model("mobilenetv3", False).state_dict()
     torch.save(weights, tmp_path / "backbone.pth")
@@ -178,6 +182,7 @@ def test_a_backbone_from_a_file_is_frozen_then_unfrozen_and_a_random_one_never(v
     assert not torch.equal(first_layer(tmp_path / "b"), before)
 
 
+@pytest.mark.long
 def test_two_processes_under_torchrun_stay_in_step(voc, tmp_path):
     (tmp_path / "recipe.yaml").write_text(tiny().model_dump_json())
     script = tmp_path / "script.py"
@@ -217,6 +222,7 @@ def trapnet(*arguments, cwd):
     return done.stdout
 
 
+@pytest.mark.long
 def test_a_fine_tune_ends_with_a_bundle_its_card_and_its_curves(voc, tmp_path, site):
     short = load_recipe("fine-tune").but(pictures={"per_epoch": 4}).lasting(1)
     (tmp_path / "short.yaml").write_text(short.model_dump_json())
@@ -238,6 +244,7 @@ def test_a_threshold_does_not_sink_below_its_floor(voc, tmp_path):
     assert free.identifier.moth_threshold < held.identifier.moth_threshold == 0.9
 
 
+@pytest.mark.long
 def test_compare_puts_a_paper_s_claim_beside_ours_and_trains_nothing_twice(voc, tmp_path):
     budget = ["--pictures", 16, "--side", 64, "--narrow", 0.1, "--px-per-mm", 1]
     system = ["--recipe", "yolov2-resnet50", "--ablation", "--out", tmp_path]

@@ -19,6 +19,7 @@ def photos(tmp_path_factory):
     return folder
 
 
+@pytest.mark.long
 def test_unlabelled_photos_and_three_counts_give_a_bundle_that_fits_the_counts(photos, tmp_path):
     stage = {"frozen": "nothing", "epochs": 1, "batch": 4, "learning_rate": 1e-5, "side": 224}
     recipe = load_recipe("own-tray").but(pictures={"per_epoch": 8}, stages=[stage])

@@ -28,6 +28,7 @@ def test_a_damaged_file_is_refused(copy, name):
         Counter(open_bundle(copy))
 
 
+@pytest.mark.long
 def test_a_released_bundle_keeps_its_id_and_runs_on_the_cpu_and_on_tensorrt(site):
     site.env["PYTHONPATH"] = f"{REPOSITORY / 'tests/rigs/gpu'}:{REPOSITORY}"
     site.trapctl("model", "install", REPOSITORY / "tests/fixtures/bundle-1")
@@ -52,6 +53,7 @@ def test_a_wrong_manifest_is_refused(copy, change, words):
         open_bundle(copy)
 
 
+@pytest.mark.long
 def test_a_model_is_installed_counts_and_can_be_taken_off_again(site, copy):
     manifest = copy / "model.json"
     manifest.write_text(manifest.read_text().replace('"corn-resnet"', '"mine"'))

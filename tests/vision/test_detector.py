@@ -64,6 +64,7 @@ def test_touching_moths_on_a_seam_stay_two():
     assert len(detect_tiled(pixels, (200, 160), 50, blobs)) == 2
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("width_mm", [300, 400, 560])
 def test_the_shipped_model_finds_drawn_moths_in_one_tile_or_four(counter, width_mm):
     pixels, boxes = drawn(insects(40))

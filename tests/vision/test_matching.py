@@ -36,10 +36,12 @@ def test_stuck_moths_are_old_in_another_light_and_arrivals_are_new(compare):
     assert new(compare(insects(10), more(insects(10), 5), light=0.7)) == 5
 
 
+@pytest.mark.long
 def test_a_moth_that_the_detector_missed_before_is_not_new(compare):
     assert new(compare(insects(10), insects(10), edit=lambda moths: ())) == 0
 
 
+@pytest.mark.long
 def test_moths_that_shift_and_turn_are_old(compare):
     rng = np.random.default_rng(0)
     shifted = [
@@ -53,12 +55,14 @@ def test_moths_that_shift_and_turn_are_old(compare):
     assert new(compare(insects(12), more(shifted, 5))) == 5
 
 
+@pytest.mark.long
 def test_moths_that_are_shoved_across_the_tray_are_old(compare):
     pairs = zip(insects(12), insects(12, seed=4), strict=True)
     shoved = [moth._replace(x_mm=to.x_mm, y_mm=to.y_mm, degrees=to.degrees) for moth, to in pairs]
     assert new(compare(insects(12), shoved)) <= 2
 
 
+@pytest.mark.long
 def test_another_catch_is_not_taken_for_one_that_has_gone(compare):
     assert new(compare(insects(20, seed=1), insects(20, seed=2))) >= 19
 

@@ -70,6 +70,7 @@ def test_no_shipped_example_stands_in_for_the_corn_borer_yet_it_is_counted(count
     assert set(counter.species) == set(TARGETS)
 
 
+@pytest.mark.long
 def test_a_result_says_that_its_names_rest_on_the_lure_or_has_every_species_in_doubt():
     model, photo = Model(open_bundle(), None, None), tray_jpeg(12)
     lured, unlured = (count_photo(model, photo, 400, None, lures) for lures in (["armyworm"], []))
@@ -90,6 +91,7 @@ def test_four_lures_give_no_pest_s_name_to_a_tray_of_other_moths(data, counter):
     assert "corn_borer" not in found.species
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("trap", "width_mm"), [("light-table", 330), ("orchard-liners", 330)])
 def test_a_trap_without_pests_gets_hardly_a_pest_s_name(data, counter, trap, width_mm):
     names = [

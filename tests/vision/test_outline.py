@@ -41,6 +41,7 @@ def test_a_blank_photo_has_no_outline(level):
     assert propose_outline(Photo.of(np.full((300, 400, 3), level, np.uint8))) is None
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("folder", ["belt", "traps/orchard-liners"])
 def test_no_boxed_moth_of_a_real_trap_is_cut_off(data, folder):
     labels, kept = LabelFiles(data / folder), []

@@ -34,7 +34,8 @@ BAD = {
 
 
 @pytest.mark.parametrize(("make", "words"), BAD.values(), ids=BAD)
-def test_a_bad_photo_is_refused_with_its_cause(make, words):
+def test_a_bad_photo_is_refused_with_its_cause(make, words, monkeypatch):
+    monkeypatch.setattr("PIL.ImageFile.LOAD_TRUNCATED_IMAGES", True)  # as WeasyPrint leaves it
     with pytest.raises(PhotoError, match=words):
         decode(make())
 

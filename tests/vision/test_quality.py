@@ -134,6 +134,7 @@ def test_a_clean_even_tray_is_usable_at_first_and_after_a_sweep_and_so_are_pale_
     assert verdicts == [(None, ())] * 3
 
 
+@pytest.mark.long
 def test_a_heap_outside_the_outline_is_no_crowding_and_one_inside_a_small_outline_is():
     pixels = drawn([])[0]
     pixels[:750, :1000] = drawn(insects(420))[0][375:1125, 500:1500]
@@ -149,6 +150,7 @@ def test_an_empty_tray_is_usable_even_if_it_is_clean_and_fills_the_frame():
     assert doubt(clean, 360, None, Photo.of(GOOD[inner]), True) is None
 
 
+@pytest.mark.long
 def test_a_large_catch_is_no_blocked_lens_and_a_heap_is_crowded():
     many, heap = (Photo.of(drawn(insects(moths))[0]) for moths in (130, 420))
     assert [doubt(photo, 400, None, Photo.of(drawn([])[0])) for photo in (many, heap)] == [None] * 2
@@ -173,6 +175,7 @@ REAL = {
 }
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("folder", REAL)
 def test_no_real_photo_is_refused_or_flagged_alone_or_after_another(data, folder):
     (width_mm, one_camera), previous, faulted = REAL[folder], None, {}

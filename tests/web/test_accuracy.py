@@ -1,6 +1,9 @@
+import pytest
+
 from rigs.trays import tray_jpeg
 
 
+@pytest.mark.long
 def test_a_hand_count_on_the_page_fills_the_accuracy_card(site, visit):
     (site.folder / "tray.jpg").write_bytes(tray_jpeg(10))
     reading = site.configure(camera={"kind": "folder", "directory": "."}).json("capture-now")

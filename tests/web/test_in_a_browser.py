@@ -29,6 +29,7 @@ def stop(daemon):
     daemon.wait()
 
 
+@pytest.mark.long
 def test_a_heap_s_review_says_why_the_count_is_above_its_boxes(phone, site):
     capture, _ = add_reading(site, new=6, old=0, doubtful=0, buried=3)
     serve(site)
@@ -40,6 +41,7 @@ def test_a_heap_s_review_says_why_the_count_is_above_its_boxes(phone, site):
         expect(page.locator("#counts")).to_contain_text("9 (6–9)")
 
 
+@pytest.mark.long
 def test_every_page_fits_a_phone_and_a_desk_in_both_languages(phone, site):
     serve(site)
     page = phone()
@@ -100,6 +102,7 @@ def test_in_chinese_groups_are_named_in_a_few_taps_and_no_doubtful_find_slips_in
     assert page.evaluate("document.documentElement.scrollWidth") == 375
 
 
+@pytest.mark.long
 def test_a_second_phone_asks_before_it_replaces_a_name_and_undoes_only_its_own(phone, site):
     capture, _ = add_reading(site, new=3, old=0, doubtful=0, groups=[0, 0, 1])
     serve(site)
@@ -121,6 +124,7 @@ def test_a_second_phone_asks_before_it_replaces_a_name_and_undoes_only_its_own(p
     until(lambda: counted(site) == {"bollworm": 2, "armyworm": 1})
 
 
+@pytest.mark.long
 def test_a_review_moves_nothing_shows_each_step_offline_and_loses_none(phone, site, camera):
     groups = [0, 0, 0, 0, 0, 1, 1, 1, 2]
     capture, (missed,) = add_reading(site.use(camera), new=9, groups=groups)
@@ -186,6 +190,7 @@ def test_a_review_moves_nothing_shows_each_step_offline_and_loses_none(phone, si
     assert (len(boxes.names), boxes.names.count("not_a_moth"), boxes.width_mm) == (12, 1, 400)
 
 
+@pytest.mark.long
 def test_in_chinese_a_visit_outlasts_a_dead_camera_a_wrong_unit_and_a_restart(phone, site, camera):
     def expect_text(text):
         expect(page.get_by_text(text)).to_be_visible()
@@ -246,6 +251,7 @@ def test_in_chinese_a_visit_outlasts_a_dead_camera_a_wrong_unit_and_a_restart(ph
     assert site.captures()[-1].width_mm == pytest.approx(400, abs=4)
 
 
+@pytest.mark.long
 def test_set_up_takes_the_picture_and_its_sharpness_away_when_the_camera_dies(phone, site, camera):
     serve(site.use(camera))
     page = phone()
@@ -265,6 +271,7 @@ def test_set_up_takes_the_picture_and_its_sharpness_away_when_the_camera_dies(ph
         page.reload()
 
 
+@pytest.mark.long
 def test_in_chinese_a_wrong_lure_is_deleted_and_another_taken_out(phone, site):
     site.trapctl("lure", "armyworm", "bollworm", "corn borer")
     serve(site)
@@ -283,6 +290,7 @@ def test_in_chinese_a_wrong_lure_is_deleted_and_another_taken_out(phone, site):
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
 
+@pytest.mark.long
 def test_a_phone_s_heic_is_counted_its_name_stays_text_and_a_huge_file_is_refused(phone, site):
     serve(site)
     page = phone()
@@ -297,5 +305,6 @@ def test_a_phone_s_heic_is_counted_its_name_stays_text_and_a_huge_file_is_refuse
     chooser.set_input_files({"name": name, "mimeType": "image/heic", "buffer": heic.getvalue()})
     press(page, "Count it")
     expect(page.get_by_role("heading", name=name)).to_be_visible()
-    assert sum(map(int, page.locator("#counts b").all_inner_texts())) == 6
+    of_species = page.locator("#counts tr:has(.dot) b")
+    assert sum(map(int, of_species.all_inner_texts())) == 6
     assert site.captures() == []

@@ -4,6 +4,8 @@ import re
 import threading
 from contextlib import closing
 
+import pytest
+
 from rigs.trays import tray_jpeg
 from rigs.waiting import until
 from trapd.control import commands
@@ -40,6 +42,7 @@ def test_no_page_and_no_lock_waits_for_a_camera_that_hangs(visit, site, camera):
     )
 
 
+@pytest.mark.long
 def test_start_stops_a_sweep_that_is_under_way(visit, site, monkeypatch):
     site.configure(cleaner={"kind": "simulated", "pulse_seconds": 60})
     client = visit()
@@ -74,6 +77,7 @@ def test_recording_a_catch_that_waits_starts_no_service(visit, site, camera, mon
     assert (len(site.readings()), site.pulses(), trap.state.catch_unrecorded) == (1, 0, False)
 
 
+@pytest.mark.long
 def test_an_emptied_tray_is_a_gap_although_the_service_has_ended_by_itself(
     visit, site, monkeypatch
 ):
@@ -86,6 +90,7 @@ def test_an_emptied_tray_is_a_gap_although_the_service_has_ended_by_itself(
     assert [reading.flags[:2] for reading in site.readings()] == [("gap", "service")]
 
 
+@pytest.mark.long
 def test_set_up_shows_no_preview_from_an_earlier_service(visit):
     client = visit()
     maintenance.lock(client.runtime.trap)
@@ -127,6 +132,7 @@ def test_every_page_says_that_a_forgotten_service_ended(visit, monkeypatch):
     assert all("ended by itself" in client.get(path).text for path in ("/", "/service", "/setup"))
 
 
+@pytest.mark.long
 def test_serve_ends_a_forgotten_service_too(site, camera):
     now = SystemClock().read()
     with closing(Store(site.use(camera).storage, False)) as store:

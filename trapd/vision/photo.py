@@ -11,7 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pi_heif
-from PIL import ExifTags, Image, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from trapd.config.limits import PHOTO_BYTES, PHOTO_MIN_SIDE, PHOTO_PIXELS
 from trapd.errors import PhotoError, words_of
@@ -114,6 +114,8 @@ def _opened(data: bytes, min_side: int) -> Image.Image:
         raise PhotoError(Notice("photo_empty"))
     if len(data) > PHOTO_BYTES:
         raise PhotoError(Notice("photo_too_large", mb=PHOTO_BYTES // 10**6))
+    # WeasyPrint sets it for the whole process, and half a photo would then be counted.
+    ImageFile.LOAD_TRUNCATED_IMAGES = False
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore", Image.DecompressionBombWarning)

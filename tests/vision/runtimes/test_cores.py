@@ -33,6 +33,7 @@ def test_with_cores_off_only_a_release_that_aborts_is_refused(cores_off, abortin
         cores.refuse_where_it_aborts()
 
 
+@pytest.mark.long
 def test_the_photo_is_kept_and_the_alert_and_check_name_the_cause(site, aborting):
     site.env["PYTHONPATH"] = f"{aborting}:{site.env.get('PYTHONPATH', '')}"
     site.trapctl("capture-now", status=1)

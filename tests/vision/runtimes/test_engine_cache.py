@@ -28,6 +28,7 @@ def runtime_of_a_reading(site):
     return reading["runtime"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("version", "precision"), [("8.6.2", "fp16"), ("11.4.0", "fp32")])
 def test_engines_build_and_count_on_every_release(jetson, version, precision):
     jetson.env["TRT_VERSION"] = version
@@ -36,6 +37,7 @@ def test_engines_build_and_count_on_every_release(jetson, version, precision):
     assert (jetson.storage / "engines" / "timings.cache").read_bytes() == b"tt"
 
 
+@pytest.mark.long
 def test_engines_are_built_tried_and_used_where_onnx_runtime_cannot_be_imported(jetson, tmp_path):
     """The double itself runs on ONNX Runtime, so it is trapd's own module that is made to fail."""
     (tmp_path / "sitecustomize.py").write_text(
@@ -51,12 +53,14 @@ def test_a_release_that_cannot_parse_the_model_is_refused_by_name(jetson):
     assert "8.5.2 is older than 8.6" in jetson.trapctl("engine", "build", status=1).stderr
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("fault", ["fp16 overflows", "no fp16 kernel"])
 def test_fp32_is_built_where_fp16_disagrees_or_does_not_build(jetson, fault):
     jetson.env["TRT_FAULT"] = fault
     assert "Built fp32" in jetson.trapctl("engine", "build").stdout
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("fault", "words"),
     [
@@ -71,6 +75,7 @@ def test_a_failed_build_leaves_no_engine(jetson, fault, words):
     assert not list(jetson.storage.glob("engines/*.engine"))
 
 
+@pytest.mark.long
 def test_no_fault_of_an_engine_costs_a_reading(jetson):
     jetson.trapctl("engine", "build")
     good = {path: path.read_bytes() for path in jetson.storage.glob("engines/*.engine")}
@@ -91,6 +96,7 @@ def test_no_fault_of_an_engine_costs_a_reading(jetson):
         assert words in jetson.json("status")["runtime_note"]
 
 
+@pytest.mark.long
 def test_the_daemon_counts_on_the_cpu_and_builds_the_engines_meanwhile(jetson):
     jetson.daemon()
     until(lambda: len(list(jetson.storage.glob("engines/*.engine"))) == 2)
@@ -111,6 +117,7 @@ def built_after_a_reading(site, monkeypatch):
     return was_busy
 
 
+@pytest.mark.long
 def test_a_failed_build_says_why_and_waits_for_a_person_or_a_new_release(jetson, monkeypatch):
     jetson.env["TRT_FAULT"] = "out of memory"
     assert built_after_a_reading(jetson, monkeypatch)
@@ -124,6 +131,7 @@ def test_a_failed_build_says_why_and_waits_for_a_person_or_a_new_release(jetson,
     assert "Built fp16" in jetson.trapctl("engine", "build").stdout
 
 
+@pytest.mark.long
 def test_a_precision_that_fails_at_work_is_not_built_again_unasked(jetson, monkeypatch):
     jetson.trapctl("engine", "build")
     jetson.env["TRT_FAULT"] = "fp16 overflows"
@@ -132,6 +140,7 @@ def test_a_precision_that_fails_at_work_is_not_built_again_unasked(jetson, monke
     assert len(list(jetson.storage.glob("engines/*-fp32.engine"))) == 2
 
 
+@pytest.mark.long
 def test_a_build_that_is_killed_twice_gives_way_to_fp32(jetson):
     jetson.env["TRT_FAULT"] = "killed in fp16"
     for _ in range(2):

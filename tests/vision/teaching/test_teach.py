@@ -45,6 +45,7 @@ ALL = {
 }
 
 
+@pytest.mark.long
 def test_teaching_names_the_site_s_moths_revises_old_readings_and_can_be_undone(trap):
     before = trap.json("capture-now")
     folder = singles(trap.folder.parent / "examples", ALL)
@@ -64,6 +65,7 @@ def test_teaching_names_the_site_s_moths_revises_old_readings_and_can_be_undone(
     assert trap.json("count", "tray.jpg")["model"] == before["model"]
 
 
+@pytest.mark.long
 def test_a_map_renames_labels_and_leaves_out_the_unsure(trap):
     names = {"armyworm": "7", "bollworm": "Big One", "corn_borer": "1"}
     folder = singles(trap.folder.parent / "examples", names, each=3)
@@ -72,6 +74,7 @@ def test_a_map_renames_labels_and_leaves_out_the_unsure(trap):
     assert "THEIRS=OURS" in trap.trapctl("teach", folder, "--map", "7", status=2).stderr
 
 
+@pytest.mark.long
 def test_a_large_lesson_from_a_camera_unlike_the_shipped_one_is_kept(trap):
     for seed in range(3):
         batch = singles(trap.folder.parent / str(seed), ALL, seed, each=15)
@@ -81,6 +84,7 @@ def test_a_large_lesson_from_a_camera_unlike_the_shipped_one_is_kept(trap):
     assert trap.json("teach", trap.folder.parent / "all")["kept"]
 
 
+@pytest.mark.long
 def test_a_lesson_that_makes_naming_worse_is_not_kept(trap):
     trap.trapctl("teach", singles(trap.folder.parent / "right", ALL))
     kept = Lessons(trap.storage).labels()
@@ -90,6 +94,7 @@ def test_a_lesson_that_makes_naming_worse_is_not_kept(trap):
     assert Lessons(trap.storage).labels() == kept
 
 
+@pytest.mark.long
 def test_a_site_s_own_species_comes_from_boxes_and_outlives_a_model_upgrade(trap, tmp_path):
     catch = [insect for insect in insects(60, seed=3) if insect.kind in TARGETS]
     pixels, boxes = drawn(catch)
@@ -114,6 +119,7 @@ def test_a_site_s_own_species_comes_from_boxes_and_outlives_a_model_upgrade(trap
     }
 
 
+@pytest.mark.long
 def test_teaching_one_species_does_not_pull_another_camera_s_moths_toward_it(data, counter):
     def seen(paths, label):
         pixels = [read_photo(path).pixels for path in paths]

@@ -222,7 +222,10 @@ class _Panel:
 
     def _readout(self, period: Period) -> Readout:
         (left, right), translate = self._edges(period), self.translate
-        if value := value_text(period, self.species):
+        value = value_text(period, self.species)
+        if period.is_unlured_zero(self.species):
+            value = translate("no data")
+        elif value:
             value = translate("%(n)s a night") % {"n": value}
         else:
             value = translate("%(n)s in all") % {"n": _total_text(period, self.species)}

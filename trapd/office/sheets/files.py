@@ -276,5 +276,13 @@ def _without_empty_end(cells: list[str], least: int) -> list[str]:
 
 
 def too_large(name: str) -> UsageError:
-    limits = {"rows": MOST_ROWS, "columns": MOST_COLUMNS, "cells": MOST_CELLS}
-    return UsageError(Notice("table_too_large", file=name, megabytes=MOST_MEGABYTES, **limits))
+    return UsageError(
+        Notice(
+            "table_too_large",
+            file=name,
+            megabytes=MOST_MEGABYTES,
+            rows=MOST_ROWS,
+            columns=MOST_COLUMNS,
+            cells=MOST_CELLS,
+        )
+    )
