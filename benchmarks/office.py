@@ -42,6 +42,7 @@ from trapd.config import Mqtt
 from trapd.mqtt.connection import Connection
 from trapd.mqtt.payloads import message
 from trapd.office.dashboard.app import create_app
+from trapd.office.reports.tables import TABLES
 from trapd.office.review import queue
 from trapd.office.settings import Settings
 from trapd.office.store.database import Fleet, fleet_engine
@@ -50,14 +51,17 @@ from trapd.storage.tables import counts, readings
 MOST_MS, LEAST_READINGS_A_SECOND, MOST_MB = 300, 4000, 300
 BACKLOG = 30  # readings from each trap
 BULLETIN = "/bulletin/print"  # a document, which is timed apart from the pages
+WORKBOOKS, API = "/excel/<name>", "/api/v1/<name>"  # and so are these
 _OPENINGS = 3
 
 
 class Serving:
-    def __init__(self, store: str, broker: Mosquitto, log: Path) -> None:
+    def __init__(self, store: str, broker: Mosquitto | None, log: Path) -> None:
         port, self.log, began = free_port(), log, time.perf_counter()
         self.address = f"http://127.0.0.1:{port}"
-        options = "--store", store, "--url", broker.url, "--port", str(port)
+        options = ["--store", store, "--port", str(port)]
+        if broker:
+            options += ["--url", broker.url]
         with log.open("w") as file:
             self.process = subprocess.Popen(
                 [BIN / "trapctl", "office", "serve", *options], stdout=file
@@ -116,6 +120,8 @@ def page_times(office: Serving, rules: Map, to_review: str) -> Iterator[tuple[st
             rule, _ = adapter.match(unquote(parts.path), return_rule=True)
         except HTTPException:
             continue
+        if rule.rule == WORKBOOKS:
+            continue
         names = frozenset(parse_qs(parts.query))
         if (rule.rule, names) in seen or len(names) > 2 or ("lang" in names and len(names) > 1):
             continue
@@ -124,7 +130,8 @@ def page_times(office: Serving, rules: Map, to_review: str) -> Iterator[tuple[st
         yield path, [ms for ms, _ in openings]
         if "html" in (answer := openings[0][1]).headers["Content-Type"]:
             waiting += map(html.unescape, re.findall(r'(?:href|src)="(/[^"#]*)', answer.text))
-    wanted = {rule.rule for rule in rules.iter_rules() if "GET" in rule.methods} - {BULLETIN}
+    wanted = {rule.rule for rule in rules.iter_rules() if "GET" in rule.methods}
+    wanted -= {BULLETIN, WORKBOOKS, API}
     for missed in sorted(wanted - {rule for rule, _ in seen}):
         print(f"  no page links to {missed}")
 
@@ -214,6 +221,12 @@ def main() -> None:
                 print(f"{times[0]:6.0f}{statistics.median(times):6.0f}{max(times):6.0f}  {path}")
             print(f"Memory so far: {office.peak_mb():.0f} MB")
             print(f"The bulletin takes {office.open(BULLETIN)[0] / 1000:.1f} s")
+            for name in TABLES:
+                api_ms = office.open(f"/api/v1/{name}")[0]
+                excel_ms = office.open(f"/excel/{name}?area=Area 0")[0]
+                print(
+                    f"{name}: 1,000 rows of the API {api_ms:.0f} ms, an area's Excel {excel_ms:.0f} ms"
+                )
             peak_mb = office.peak_mb()
 
         held.callback(forget_after, fleet, stored)

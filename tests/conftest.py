@@ -33,7 +33,7 @@ def pytest_runtest_makereport(item):
 @pytest.fixture(scope="session")
 def data():
     if "TRAPD_DATA" not in os.environ:
-        pytest.skip("TRAPD_DATA does not name the folder of real photos (docs/development.md)")
+        pytest.skip("TRAPD_DATA does not name the folder of real photos (docs/architecture.md)")
     return Path(os.environ["TRAPD_DATA"])
 
 

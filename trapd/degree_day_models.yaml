@@ -1,4 +1,4 @@
-# How much heat each species needs. docs/forecast.md explains the keys.
+# How much heat each species needs. docs/alerts.md explains the keys.
 # Sums are in °C·days. A sum holds only with the method and the limits that it was fitted with.
 
 ostrinia_nubilalis:

@@ -61,7 +61,10 @@ def test_a_foreign_host_name_is_refused(dashboard):
 def test_a_stranger_sees_nothing_and_a_reader_changes_nothing(dashboard):
     dashboard.hear("catch", catch("north", 10))
     add(dashboard.fleet, "guest", "reader")
-    assert {dashboard.get(path).location for path in addresses(dashboard, "GET")} == {"/login"}
+    for path in addresses(dashboard, "GET"):
+        answer = dashboard.get(path)
+        expected = (401, None) if path.startswith("/api/") else (303, "/login")
+        assert (answer.status_code, answer.location) == expected, path
     assert {dashboard.send(path).location for path in addresses(dashboard, "POST")} == {"/login"}
     assert not re.search("north|<nav", dashboard.get("/traps/north", follow_redirects=True).text)
     dashboard.get("/traps/north")

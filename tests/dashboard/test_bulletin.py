@@ -122,6 +122,7 @@ def fullest():
     return week_of(fleet, MONDAY, TODAY, WARM)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("language", "words"), [("en", "Walk Many Rows "), ("zh", "下田查卵，勿延误")]
 )
@@ -210,7 +211,7 @@ def test_the_manual_s_commands_lead_from_real_counts_to_a_forecast_and_a_bulleti
     monkeypatch.chdir(site.folder)
     for file in ("counts/NY.csv", "weather/rochester.csv"):
         shutil.copy(data / file, site.folder)
-    block = re.search(r"```sh\n(.*?)```", (DOCS / "bulletin.md").read_text("utf-8"), re.S)[1]
+    block = re.search(r"```sh\n(.*?)```", (DOCS / "office.md").read_text("utf-8"), re.S)[1]
     commands = [shlex.split(line) for line in block.replace("\\\n", "").splitlines()]
     said = {words[1]: site.trapctl(*words[1:]).stdout for words in commands}
     assert "Added 4690 readings of 73 traps" in said["import"]

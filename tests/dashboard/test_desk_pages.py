@@ -53,6 +53,7 @@ def test_a_liner_of_one_species_takes_three_keys_and_is_one_request(desk, addres
     assert "reviewed" in desk.on_trap.flags
 
 
+@pytest.mark.long
 def test_steps_outlast_a_closed_page_and_a_silent_office(desk, address, window):
     desk.catch(3, groups=[0, 0, 1])
     page = window(address)

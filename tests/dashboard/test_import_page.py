@@ -79,6 +79,7 @@ def test_doubts_are_settled_on_the_page_and_remembered(dashboard, store, window)
     assert problems(add(dashboard.fleet, table)) == {}
 
 
+@pytest.mark.long
 def test_a_weather_file_with_no_unit_is_asked_about_on_the_page(dashboard, store, window):
     table = b"DATE,TMAX,Cold\n2026-06-01,77,59\n2026-06-02,0,0\n"
     settings = Settings(store, port=free_port())

@@ -46,6 +46,7 @@ def total(reading):
     return sum(reading.counts.values())
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["27", "28"])
 def test_a_liner_held_25_degrees_off_counts_as_the_straight_one(data, counter, name):
     pixels = liner(data, name)

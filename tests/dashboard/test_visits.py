@@ -173,7 +173,8 @@ def test_a_scout_can_only_enter_visits_and_stays_logged_in(office):
     for rule in office.app.url_map.iter_rules():
         if rule.rule != "/" and not re.match(r"scout\.|log|(ui\.)?static", rule.endpoint):
             ask = office.get if "GET" in rule.methods else office.send
-            assert ask(re.sub("<.*?>", "1", rule.rule)).status_code == 403, rule
+            refusal = 401 if rule.rule.startswith("/api/") else 403
+            assert ask(re.sub("<.*?>", "1", rule.rule)).status_code == refusal, rule
     login = office.send("/login", {"name": "reader", "password": "correct horse"})
     assert "Expires=" not in login.headers["Set-Cookie"]
     assert send_visit(office, 0, 1).status_code == 403

@@ -12,7 +12,7 @@ from trapd.mqtt.payloads import reading_from
 from trapd.office.store.batch import Batch
 from trapd.office.store.database import Fleet, fleet_engine
 
-PAGE = (REPOSITORY / "docs/office.md").read_text("utf-8")
+PAGE = (REPOSITORY / "docs/data.md").read_text("utf-8")
 
 
 def examples(language):

@@ -147,9 +147,9 @@ def test_names_and_places_are_kept_and_trap_numbers_are_told_apart_by_site(fleet
         fleet, "site,trap,lat,lon,date,ecb\n" + "".join(f"{r},2024-06-01,1\n" for r in rows)
     )
     assert set(traps(fleet).values()) == {
-        KnownTrap("东-庄-1", "东 庄 1", 36.5, 117.25, True),
-        KnownTrap("Penn-Yan-1", "Penn Yan 1", 42.66, -77.05, True),
-        KnownTrap(list(report.traps)[2], "a/#+ 1", None, None, True),
+        KnownTrap("东-庄-1", "东 庄 1", 36.5, 117.25, True, site="东 庄"),
+        KnownTrap("Penn-Yan-1", "Penn Yan 1", 42.66, -77.05, True, site="Penn Yan"),
+        KnownTrap(list(report.traps)[2], "a/#+ 1", None, None, True, site="a/#+"),
     }
     assert list(report.traps)[2].startswith("a-1-")
     assert "The place of a/#+ 1 cannot be read, and is left out." in report.notes

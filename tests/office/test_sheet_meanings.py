@@ -428,7 +428,7 @@ def test_the_template_needs_no_confirming(fleet, language):
 
 
 def test_the_manual_s_sheets_need_no_options():
-    manual = (Path(__file__).parents[2] / "docs/importing.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/plain-traps.md").read_text("utf-8")
     tables = re.findall(r"```csv\n(.*?)```", manual, re.S)
     assert [add(Fleet(), table).moths["corn_borer"] for table in tables] == [17] * 3
 

@@ -9,6 +9,7 @@ from rigs.trays import drawn, encoded, png_claiming, tray_jpeg
 from trapd.vision.photo import read_photo
 
 
+@pytest.mark.long
 def test_count_needs_no_config_stores_nothing_and_gets_past_a_bad_file(tmp_path):
     photos = {
         "a/托盘.JPG": tray_jpeg(7),
@@ -65,6 +66,7 @@ def test_what_a_simulated_trap_was_taught_names_only_its_own_photos(site):
     assert "+" not in site.json("count", "other.jpg", "--width-mm", 400)["model"]
 
 
+@pytest.mark.long
 def test_a_bad_config_exits_with_2(site):
     site.configure(camrea={})
     for command in ("status", "capture-now", "export"):

@@ -33,6 +33,7 @@ def trap(bundle, seed, identifier_on_moths=0.0):
     return trial
 
 
+@pytest.mark.long
 def test_an_identifier_that_shrugs_costs_few_moths_and_the_bounds_hold_nine_in_ten(counter):
     new = trap(counter.bundle, 3)
     apply([new], *calibrate([trap(counter.bundle, 1), trap(counter.bundle, 2)]))

@@ -44,6 +44,7 @@ def test_boxes_follow_their_moths(change):
     assert boxes >= 15
 
 
+@pytest.mark.long
 def test_pictures_smaller_than_the_photos_still_show_the_flat_padding_of_a_tile(voc):
     recipe = load_recipe("corn-lite").but(pictures={"composed": 0})
     samples, rng = Samples(read_set(voc, 400).train, recipe, voc), np.random.default_rng(0)

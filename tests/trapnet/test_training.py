@@ -106,6 +106,7 @@ def test_the_shipped_onnx_agrees_with_the_network_that_is_read_back_from_it(coun
         check_for_tensorrt(counter.bundle.network(name))
 
 
+@pytest.mark.long
 def test_false_finds_are_shown_again_and_a_resumed_run_keeps_them(voc, tmp_path):
     stage = TINY | {"frozen": "nothing", "epochs": 2, "false_finds": True}
     recipe = tiny("corn-resnet", 0.125, px_per_mm=0.5, stages=[stage])
@@ -131,6 +132,7 @@ def test_the_teacher_s_loss_reaches_the_backbone_only_where_it_is_asked_for(voc,
     assert not torch.equal(*learned)
 
 
+@pytest.mark.long
 def test_ctrl_c_saves_within_an_epoch_and_the_run_goes_on_from_that_step(voc, tmp_path):
     class Interrupted(Training):
         def _step(self, *arguments):
@@ -237,6 +239,7 @@ def test_a_fine_tune_ends_with_a_bundle_its_card_and_its_curves(voc, tmp_path, s
     assert "fine-tune@" in site.trapctl("model", "install", run / "bundle").stdout
 
 
+@pytest.mark.long
 def test_a_threshold_does_not_sink_below_its_floor(voc, tmp_path):
     bundle = open_bundle(shutil.copytree(open_bundle().folder, tmp_path / "bundle"))
     photos = read_set(voc, 400).tune

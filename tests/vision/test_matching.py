@@ -32,6 +32,7 @@ def more(catch, count):
     return random_catch(np.random.default_rng(5), count, 400, 300, catch)
 
 
+@pytest.mark.long
 def test_stuck_moths_are_old_in_another_light_and_arrivals_are_new(compare):
     assert new(compare(insects(10), more(insects(10), 5), light=0.7)) == 5
 

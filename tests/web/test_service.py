@@ -24,6 +24,7 @@ def hang(camera):
     return asked
 
 
+@pytest.mark.long
 def test_no_page_and_no_lock_waits_for_a_camera_that_hangs(visit, site, camera):
     site.use(camera, timeout_seconds=80)
     asked, client = hang(camera), visit()

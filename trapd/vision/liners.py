@@ -16,6 +16,8 @@ _MARGIN = 0.04  # of each side. A liner curls, and a finger misses its corner
 _USUAL_SHARE = 0.6  # of a photo's width, that its liner takes
 _SEARCH_PX, _MATCH_PX = 400, 900
 _FEWEST_MATCHES, _MANY_MATCHES = 8, 25
+_SLACK = 0.015  # of the width. A liner bends
+_SAME_MOTH = 0.6  # a correlation
 
 
 class Laid(NamedTuple):
@@ -98,7 +100,23 @@ def laid_on(photo: Photo, earlier: Photo, moths: Sequence[Moth]) -> Laid | None:
         centre, half = (left + right) / 2, np.hypot(right - left, bottom - top) / 2
         moved.append(moth.but(box=(*(centre - half).tolist(), *(centre + half).tolist())))
     from_pixels = move @ np.diag([1 / earlier.scale, 1 / earlier.scale, 1])
-    return Laid(Photo.of(_warped(earlier.pixels, from_pixels, (photo.width, photo.height))), moved)
+    laid = Laid(Photo.of(_warped(earlier.pixels, from_pixels, (photo.width, photo.height))), moved)
+    return laid if _shows_its_moths(photo, laid) else None
+
+
+def _shows_its_moths(photo: Photo, laid: Laid) -> bool:
+    """The maker's print matches on any two liners of one make, and either way round."""
+    size = photo.width, photo.height
+    now = cv2.resize(cv2.cvtColor(photo.pixels, cv2.COLOR_RGB2GRAY), size)
+    before = cv2.cvtColor(laid.photo.pixels, cv2.COLOR_RGB2GRAY)
+    slack, likenesses = round(_SLACK * photo.width), []
+    for moth in laid.moths:
+        x1, y1, x2, y2 = map(round, moth.box)
+        if slack <= x1 < x2 <= size[0] - slack and slack <= y1 < y2 <= size[1] - slack:
+            around = now[y1 - slack : y2 + slack, x1 - slack : x2 + slack]
+            alike = cv2.matchTemplate(around, before[y1:y2, x1:x2], cv2.TM_CCOEFF_NORMED)
+            likenesses.append(float(alike.max()))
+    return not likenesses or float(np.median(likenesses)) >= _SAME_MOTH
 
 
 def _move(earlier: Photo, photo: Photo) -> np.ndarray | None:
@@ -115,7 +133,7 @@ def _move(earlier: Photo, photo: Photo) -> np.ndarray | None:
     if len(clear) < _FEWEST_MATCHES:
         return None
     source, target = old_places[list(clear.values())], places[list(clear)]
-    slack = 0.015 * photo.width
+    slack = _SLACK * photo.width
     turn, agree = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=2 * slack)
     if turn is None or agree.sum() < _FEWEST_MATCHES:
         return None

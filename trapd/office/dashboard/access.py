@@ -96,7 +96,8 @@ def install(app: Flask, fleet: Fleet, settings: Settings) -> None:
 
 def _admit_program(fleet: Fleet, is_public: bool) -> None:
     """It needs a token wherever a person would need a login."""
-    if request.endpoint == f"{API_PAGES}.openapi":
+    is_a_person = current_user.is_authenticated and current_user.account.role != accounts.SCOUT
+    if is_a_person and request.endpoint == f"{API_PAGES}.openapi":
         return
     if request.authorization and request.authorization.type == "bearer":
         if not is_token(fleet, request.authorization.token or ""):

@@ -1,7 +1,7 @@
 """Sends a reading's review to its trap as one request, once the person has ended it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime, timedelta
 
 from pydantic_core import to_json
@@ -38,6 +38,13 @@ def send_idle_reviews(fleet: Fleet, now: datetime) -> None:
         if abs(now - last_step) >= (UNFINISHED_PAUSE if unchecked else FINISHED_PAUSE):
             with fleet.writing() as connection:
                 send_review(connection, trap, reading_id, now)
+
+
+def send_open_reviews(connection: Connection, traps: Collection[str], now: datetime) -> None:
+    """Before a request that needs them."""
+    for trap, reading_id, _, _ in connection.execute(_HELD_REVIEWS).all():
+        if trap in traps:
+            send_review(connection, trap, reading_id, now)
 
 
 def send_review(connection: Connection, trap: str, reading_id: str, now: datetime) -> None:

@@ -13,6 +13,7 @@ from trapd.mqtt.rollout import TakeLessonBack, TakeModelBack
 from trapd.notices import Notice, from_fields
 from trapd.office.requests.in_force import in_force
 from trapd.office.requests.queue import add_request, cancel_request
+from trapd.office.review.sending import send_open_reviews
 from trapd.office.rollout.library import Rollout
 from trapd.office.rollout.wanted import BODY_TEXT, STILL_STANDS, wishes
 from trapd.office.store.audit import record_for_traps
@@ -60,6 +61,7 @@ def send(
         wished = wishes(connection)[rollout.sha256]
         pending = {trap for trap, wish in wished.items() if wish.state == "pending"}
         chosen = [trap for trap in dict.fromkeys(traps) if trap not in pending]
+        send_open_reviews(connection, set(chosen), now)  # a model is tried on reviewed photos
         _queue(connection, rollout, chosen, rollout.request(untried), _SENT, who, now)
     return chosen
 
