@@ -224,9 +224,7 @@ def main() -> None:
             for name in TABLES:
                 api_ms = office.open(f"/api/v1/{name}")[0]
                 excel_ms = office.open(f"/excel/{name}?area=Area 0")[0]
-                print(
-                    f"{name}: 1,000 rows of the API {api_ms:.0f} ms, an area's Excel {excel_ms:.0f} ms"
-                )
+                print(f"{name}: API page {api_ms:.0f} ms, an area in Excel {excel_ms:.0f} ms")
             peak_mb = office.peak_mb()
 
         held.callback(forget_after, fleet, stored)

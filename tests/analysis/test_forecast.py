@@ -235,3 +235,12 @@ def test_traps_with_like_dates_share_a_sentence_that_names_their_side():
         (["n1", "n2"], "in the north"),
     ]
     assert "from 22 July to 24 July" in found[1].advice
+
+
+def test_a_group_s_dates_do_not_depend_on_the_order_of_its_traps():
+    day = date(2026, 7, 1)
+    found = [
+        Forecast(trap, "bollworm", day, None, "", larvae=Window(day, day, day + timedelta(width)))
+        for trap, width in (("a", 3), ("b", 9))
+    ]
+    assert across_traps(found, day) == across_traps(found[::-1], day)

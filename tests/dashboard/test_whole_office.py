@@ -1,6 +1,7 @@
 """An agronomist in Chromium, a real office, Mosquitto with our ACL, and a daemon that sleeps."""
 
 import random
+import re
 import shutil
 import sys
 
@@ -145,7 +146,8 @@ def test_a_sleeping_trap_is_corrected_set_taught_and_given_a_model(
             office = start_office()
     board.wake_until(lambda: all_applied() and in_office().revision > 1)
 
-    assert all(shows(path, "[data-trap=field-7]", "applied") for path in rollouts)
+    for path in rollouts:
+        assert shows(path, "[data-trap=field-7]", re.compile(r"wanted.*(?<!not )in force", re.S))
     assert shows("/settings?trap=field-7", "article", "set by the office")
     after = site.readings()[0]
     assert (after.counts, in_office().counts, in_office().revision) == (

@@ -132,7 +132,6 @@ def test_the_teacher_s_loss_reaches_the_backbone_only_where_it_is_asked_for(voc,
     assert not torch.equal(*learned)
 
 
-@pytest.mark.long
 def test_ctrl_c_saves_within_an_epoch_and_the_run_goes_on_from_that_step(voc, tmp_path):
     class Interrupted(Training):
         def _step(self, *arguments):

@@ -55,7 +55,7 @@ def across_traps(
 
 
 def _groups(dated: list[tuple[date, Forecast]], days: int) -> Iterator[list[Forecast]]:
-    dated = sorted(dated, key=lambda pair: pair[0])
+    dated = sorted(dated, key=lambda pair: (pair[0], pair[1].trap))
     while dated:
         group = [found for day, found in dated if (day - dated[0][0]).days <= days]
         dated = dated[len(group) :]

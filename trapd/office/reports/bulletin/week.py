@@ -38,7 +38,7 @@ from trapd.storage.reader import TrapDatabase
 from trapd.storage.tables import readings
 
 WEEKS_BACK, WEEKS_AHEAD = 10, 3
-FORECAST_TRAPS = 30
+FORECAST_TRAPS = 60
 _SEASONS_SHOWN = 4
 _YEAR = timedelta(weeks=52)
 # The rates of a species in one week, by the traps that have data.
