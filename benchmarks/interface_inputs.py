@@ -14,6 +14,7 @@ from office_store import fill
 
 from rigs.site import Site
 from trapd.files import write_whole
+from trapd.office.broker.logins import set_address
 from trapd.office.store.database import Fleet, fleet_engine
 from trapd.vision.bundle import SHIPPED, open_bundle
 from trapd.vision.crops import crop
@@ -73,6 +74,7 @@ def _fill(folder: Path, size: Size) -> None:
     _examples(folder / "examples", size.examples)
     with fleet_engine(str(folder / "office.sqlite"), must_exist=False) as engine:
         fill(Fleet(engine), size.office_traps, size.office_years, today)
+        set_address(Fleet(engine), str(folder / "office.sqlite"), "127.0.0.1:8883")
     days = [today - timedelta(n) for n in range(365 * size.weather_years)]
     warmth = [13 - 14 * math.cos(math.tau * (day.timetuple().tm_yday - 15) / 365) for day in days]
     weather = (f"{day},{c + 5:.1f},{c - 5:.1f}" for day, c in zip(days, warmth, strict=True))

@@ -51,6 +51,7 @@ pins-off
 model show
 capture-now
 recount
+hand-count 5
 service start
 service done
 check
@@ -100,6 +101,13 @@ office account password ann --store office.sqlite
 office account role ann reader --store office.sqlite
 office account list --store office.sqlite
 office account remove ann --store office.sqlite
+office token add map --store office.sqlite
+office token list --store office.sqlite
+office token revoke map --store office.sqlite
+office trap add new --output new.yaml --store office.sqlite
+office trap remove new --store office.sqlite
+office login weather --output weather.yaml --store office.sqlite
+office count tray.jpg --trap plain --date 2026-06-01 --width-mm 400 --store office.sqlite
 office backup backup.sqlite --store office.sqlite
 office restore backup.sqlite --store office.sqlite
 """.strip().splitlines()

@@ -36,6 +36,7 @@ from trapd.ui.language import translations
 
 log = logging.getLogger(__name__)
 _CHORE_SECONDS = 3
+_OBJECTS_OF_A_PAGE = 100_000  # which the collector need not look through while it is made
 _BROKER_LEFT_OUT = "This office ran a broker before. Without --broker, no trap can reach it."
 
 
@@ -84,6 +85,7 @@ def serve(
             watcher.stopping = stopping
         office = watcher.office if watcher else OfficeLoop(subscriber, parts)
         gc.freeze()  # or each full collection would go through every library, and hold up a page
+        gc.set_threshold(_OBJECTS_OF_A_PAGE)
         address = held.enter_context(serve_dashboard(app, settings))
         on_event({"event": "notice", "text": f"The dashboard is at {address}"})
         threading.Thread(target=_do_chores, args=(office, app, stopping), daemon=True).start()

@@ -1,6 +1,5 @@
 """The agronomist's table: a species, a crop stage and moths per night lead to a grade and words."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import date, timedelta
@@ -71,20 +70,24 @@ class AdviceTable:
         rules = rules or self._rising.get((species, ANY_STAGE))
         if not rules or rate.per_night is None:
             return None
-        most = math.inf if rate.upper is None else rate.upper
-        reached = [rule for rule in rules if rule.per_night <= rate.per_night]
-        grade, words = (reached[-1].grade, reached[-1].words) if reached else (GRADES[0], "")
-        possible = [rule.grade for rule in rules if rule.per_night <= most]
-        return Advice(grade, words, max([grade, *possible]))
+        grade, words, at_most = GRADES[0], "", GRADES[0]
+        for rule in rules:
+            if rate.upper is not None and rule.per_night > max(rate.per_night, rate.upper):
+                break
+            at_most = rule.grade
+            if rule.per_night <= rate.per_night:
+                grade, words = rule.grade, rule.words
+        return Advice(grade, words, at_most)
 
     def for_rates(self, store: Database, rates: Rates, day: date) -> dict[tuple[str, str], Advice]:
         """By trap and species, with the crop as it stood on `day`."""
         if not self.rules:
             return {}
         stages, found = CropStages(store, Span(day, day)), {}
+        stage_at = {trap: stages.at(trap, day) for trap in {trap for trap, _ in rates}}
         for (trap, species), rate in rates.items():
             if species in self.species:
-                advice = self.advice(species, stages.at(trap, day), rate)
+                advice = self.advice(species, stage_at[trap], rate)
                 if advice:
                     found[trap, species] = advice
         return found

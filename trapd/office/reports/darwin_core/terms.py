@@ -126,8 +126,10 @@ def _is_absent(reading: Reading, species: str, upper: int) -> bool:
 
 def _identification(reading: Reading, species: str) -> Terms:
     remarks = [f"named by the model {reading.model or ''}".strip()]
-    remarks += ["from few examples"] * (species in reading.provisional)
-    remarks += ["a person reviewed some or all moths"] * ("reviewed" in reading.flags)
+    if species in reading.provisional:
+        remarks.append("from few examples")
+    if "reviewed" in reading.flags:
+        remarks.append("a person reviewed some or all moths")
     return {
         "identificationVerificationStatus": "unverified",
         "identificationRemarks": ", ".join(remarks),
