@@ -211,7 +211,8 @@ def test_the_manual_s_commands_lead_from_real_counts_to_a_forecast_and_a_bulleti
     monkeypatch.chdir(site.folder)
     for file in ("counts/NY.csv", "weather/rochester.csv"):
         shutil.copy(data / file, site.folder)
-    block = re.search(r"```sh\n(.*?)```", (DOCS / "office.md").read_text("utf-8"), re.S)[1]
+    manual = (DOCS / "office.md").read_text("utf-8")
+    block = re.search(r"### From a sheet of counts.*?```sh\n(.*?)```", manual, re.S)[1]
     commands = [shlex.split(line) for line in block.replace("\\\n", "").splitlines()]
     said = {words[1]: site.trapctl(*words[1:]).stdout for words in commands}
     assert "Added 4690 readings of 73 traps" in said["import"]
