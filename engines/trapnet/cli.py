@@ -47,7 +47,7 @@ def _read(
     from trapnet.data.cutouts import with_unboxed_unsure
 
     if leave_out:
-        data = leaving_out(read_traps(root, width_mm, pairs or ()), leave_out)
+        data = leaving_out(read_traps(root, width_mm, pairs or ()), leave_out.split(","))
     else:
         data = read_set(root, width_mm, pairs or ())
     for fault in data.faults[:_FAULTS_SHOWN]:
@@ -273,7 +273,7 @@ def evaluate(
 def compare(
     data: Data,
     recipes: Annotated[
-        list[str] | None, typer.Option("--recipe", help="Default: the five.")
+        list[str] | None, typer.Option("--recipe", help="Default: the five, and corn-resnet.")
     ] = None,
     ablation: Annotated[
         bool, typer.Option("--ablation", help="Also train without each paper's added parts.")
@@ -284,14 +284,19 @@ def compare(
     leave_out: Annotated[
         str | None,
         typer.Option(
-            help="DATA has a folder for each trap: score on this one, and learn the rest."
+            help="DATA has a folder for each trap: score on these (a,b), and learn the rest."
         ),
     ] = None,
     out: Path = Path("runs/comparison"),
-    pictures: Annotated[int, typer.Option(min=16, help="Each system's budget.")] = 8000,
-    side: Annotated[int, typer.Option(min=64, max=1024, help="Of a training picture.")] = 128,
-    px_per_mm: Annotated[float, typer.Option(min=0.2, max=10)] = 1.6,
-    narrow: Annotated[float, typer.Option(min=0.05, max=1)] = 0.25,
+    pictures: Annotated[int, typer.Option(min=16, help="Each system's budget.")] = 30_000,
+    side: Annotated[int, typer.Option(min=64, max=1024, help="Of a training picture.")] = 224,
+    px_per_mm: Annotated[float, typer.Option(min=0.2, max=10)] = 3.6,
+    narrow: Annotated[
+        list[float] | None,
+        typer.Option(
+            min=0.05, max=1, help="Share of the full width, once or for each system. Default: 0.25."
+        ),
+    ] = None,
     pretrained: Annotated[
         bool, typer.Option("--pretrained", help="Start from ImageNet weights, where there are any.")
     ] = False,
@@ -311,26 +316,30 @@ def compare(
     from trapnet import comparison
     from trapnet.claims import CLAIMS
 
-    systems = [load_recipe(name) for name in recipes or comparison.PUBLISHED]
+    systems = [load_recipe(name) for name in recipes or CLAIMS]
     if side % 32:
         raise UsageError("--side must be a multiple of 32")
+    widths = narrow or [0.25]
+    if len(widths) == 1:
+        widths = widths * len(systems)
+    if len(widths) != len(systems):
+        raise UsageError(f"give --narrow once, or once for each of the {len(systems)} systems")
     found = _read(data, width_mm, pairs, incomplete, leave_out)
     if not any(photo.moths.any() for photo in found.val):
         raise UsageError("compare needs held-out photos with boxed moths")
     finds = "species" if species else "moths"
-    budget = comparison.Budget(
-        pictures, side, px_per_mm, narrow, finds, pretrained, frozen_backbone
-    )
+    budget = comparison.Budget(pictures, side, px_per_mm, finds, pretrained, frozen_backbone)
     results = comparison.Comparison(found, budget, out)
     for seed in range(seeds):
-        for system in systems:
+        for system, width in zip(systems, widths, strict=True):
             claims = CLAIMS.get(system.name, ())
-            results.add(system, claims if each_part else claims[: int(ablation)], seed)
+            narrowed = system.but(network={"narrow": width})
+            results.add(narrowed, claims if each_part else claims[: int(ablation)], seed)
         results.save()
     print(budget)
-    show(table(comparison.COLUMNS, results.rows(), left=2))
+    show(table(comparison.COLUMNS, results.rows(), left=3))
     if results.gains:
-        show(table(comparison.CLAIM_COLUMNS, results.claim_rows(), left=2))
+        show(table(comparison.CLAIM_COLUMNS, results.claim_rows(), left=3))
 
 
 @app.command()

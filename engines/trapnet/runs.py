@@ -16,6 +16,8 @@ from trapnet.networks.detector import Detector, build_detector
 from trapnet.recipe import Recipe
 
 CHECKPOINT = "detector.pt"
+# What an export leaves out, and the norm that CBAM lacks in bundles of format 1 and 2.
+_MAY_START_ANEW = "num_batches_tracked|for_teacher|input_norm"
 
 
 def digest_of(*values: object) -> str:
@@ -53,6 +55,6 @@ def detector_of(bundle: Bundle, recipe: Recipe, classes: list[str]) -> Detector:
     detector = build_detector(recipe.network, len(classes))
     weights = weights_of(read_network(bundle.network(DETECTOR)))
     missing = detector.load_state_dict(weights, strict=False).missing_keys
-    if lost := [key for key in missing if not re.search("num_batches_tracked|for_teacher", key)]:
+    if lost := [key for key in missing if not re.search(_MAY_START_ANEW, key)]:
         raise UsageError(f"{bundle.id} cannot be trained further: it lacks {lost[0]}")
     return detector

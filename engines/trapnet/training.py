@@ -231,7 +231,7 @@ class Training:
                     taught = _teacher(stage.side)(pixels[half], guess)
             return centre_loss(centres, boxes, classes) + taught
         assert isinstance(detector, YoloDetector)
-        with torch.autocast(DEVICE.type, enabled=ON_GPU):
+        with torch.autocast(DEVICE.type, enabled=ON_GPU or _BFLOAT16):
             found = detector.predict(pixels)
         return detection_loss(found, boxes, classes, self.recipe.loss)
 

@@ -53,12 +53,20 @@ def test_squeeze_and_excitation():
 
 def test_cbam():
     block = attention.Cbam(32)
+    for layer in (block.channels[2], block.places):
+        layer.reset_parameters()
     first, second = matrix(block.channels[0]), matrix(block.channels[2])
     logits = sum(
         second @ np.maximum(first @ pooled, 0) for pooled in (x.mean((1, 2)), x.max((1, 2)))
     )
     y = x * sigmoid(logits)[:, None, None]
     assert same(block, y * sigmoid(correlate(np.stack([y.mean(0), y.max(0)]), block.places)))
+
+
+def test_cbam_s_gates_start_half_open_however_large_the_features_are():
+    block = attention.Cbam(32)
+    normalised = nn.functional.batch_norm(X, None, None, training=True)
+    assert torch.allclose(block(40 * X), normalised / 4, atol=1e-4)
 
 
 def test_eca():

@@ -128,11 +128,11 @@ def test_pheromone_traps_have_a_mean_of_their_own_and_a_trap_of_few_moths_is_in_
 
 
 def test_a_trap_that_is_left_out_of_a_comparison_is_only_scored(sets):
-    data = leaving_out(read_traps(sets, 400), "a")
+    data = leaving_out(read_traps(sets, 400), ["a"])
     traps = [
         {p.path.relative_to(sets).parts[0] for p in part}
         for part in (data.train + data.tune, data.val)
     ]
     assert traps == [{"b"}, {"a"}]
     with pytest.raises(UsageError, match="give one of a, b"):
-        leaving_out(read_traps(sets, 400), "c")
+        leaving_out(read_traps(sets, 400), ["a", "c"])

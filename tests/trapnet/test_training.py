@@ -26,6 +26,7 @@ from trapnet.cli import app
 from trapnet.data.samples import Samples
 from trapnet.data.sets import read_set
 from trapnet.export import to_onnx
+from trapnet.networks.attention import ATTENTION, Cbam
 from trapnet.networks.backbones import timm_model
 from trapnet.networks.detector import Detector
 from trapnet.recipe import RECIPES, load_recipe
@@ -84,6 +85,23 @@ def test_every_recipe_trains_exports_for_tensorrt_and_counts_in_trapctl(name, vo
         "count", voc / "JPEGImages/托盘0.jpg", "--model", bundle.folder, "--width-mm", 400
     )
     assert counted["model"] == bundle.id
+
+
+@pytest.mark.long
+def test_a_bundle_whose_cbam_has_no_norm_is_trained_further(voc, tmp_path, monkeypatch):
+    def without_norm(channels):
+        block = Cbam(channels)
+        block.input_norm = nn.Identity()
+        return block
+
+    pictures = samples(voc, tiny("ad-asff-yolox", 0.125))
+    with monkeypatch.context() as earlier:
+        earlier.setitem(ATTENTION, "cbam", without_norm)
+        list(Training(pictures, tmp_path, False).epochs())
+        bundle = bundling.export_bundle(tmp_path, tmp_path / "bundle")
+        trained = load_detector(tmp_path)[0].neck.attend[0].places.weight
+    again = detector_of(bundle, pictures.recipe, pictures.classes).neck.attend[0].places.weight
+    assert trained.any() and torch.allclose(again, trained, atol=1e-5)
 
 
 def test_an_export_that_disagrees_with_pytorch_is_refused():
@@ -257,9 +275,15 @@ def test_compare_puts_a_paper_s_claim_beside_ours_and_trains_nothing_twice(voc, 
         saves.append({path: path.stat().st_mtime_ns for path in tmp_path.glob("*/*.*")})
     assert saves[0] == saves[1] and len(list(tmp_path.glob(f"*/{CHECKPOINT}"))) == 2
     table = (tmp_path / "comparison.md").read_text("utf-8")
-    assert re.search(r"\| yolov2-resnet50 \| random \| [\d.]+ %", table)
+    assert re.search(r"\| held out \| yolov2-resnet50 \| random \| [\d.]+ %.* [\d.]+ s \|", table)
     assert re.search(r"\| layers 11 to 22 \| more than 0 \| [-+][\d.]+ \|", table)
     assert (tmp_path / "comparison.png").exists()
+
+
+def test_compare_wants_one_width_or_one_for_each_system(voc):
+    with pytest.raises(UsageError, match="once for each of the 6 systems"):
+        command = ["compare", str(voc), "--narrow", "0.5", "--narrow", "1"]
+        CliRunner().invoke(app, command, catch_exceptions=False)
 
 
 @pytest.mark.parametrize("name", CLAIMS)

@@ -148,13 +148,13 @@ def folds_of(traps: Collection[str], together: Iterable[str]) -> list[list[str]]
     return folds
 
 
-def leaving_out(traps: Mapping[str, LabelledSet], name: str) -> LabelledSet:
-    """One set, in which that trap is only scored, and the others teach and tune."""
-    _check_names(traps, [name])
-    own = traps[name]
-    train = [p for other, one in traps.items() if other != name for p in one.train + one.tune]
+def leaving_out(traps: Mapping[str, LabelledSet], names: Sequence[str]) -> LabelledSet:
+    """One set, in which those traps are only scored, and the others teach and tune."""
+    _check_names(traps, names)
+    train = [p for name, one in traps.items() if name not in names for p in one.train + one.tune]
+    scored = [p for name in names for p in traps[name].val or traps[name].train + traps[name].tune]
     tune, faults = _carved(train, 1), [fault for one in traps.values() for fault in one.faults]
-    return LabelledSet(own.root.parent, train, tune, own.val or own.train + own.tune, {}, faults)
+    return LabelledSet(traps[names[0]].root.parent, train, tune, scored, {}, faults)
 
 
 def source_of(path: Path) -> str:

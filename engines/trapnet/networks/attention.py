@@ -51,14 +51,22 @@ class LocalSqueezeExcite(nn.Module):
 
 
 class Cbam(nn.Module):
-    """Woo et al. 2018: channels, then places, each from a mean and a maximum."""
+    """Woo et al. 2018: channels, then places, each from a mean and a maximum.
+
+    EfficientNet's features reach 40. Taken as they are, they drive most gates to 0 or 1, where a
+    gate cannot learn. So they are normalised first, and every gate starts half open.
+    """
 
     def __init__(self, channels: int) -> None:
         super().__init__()
         self.channels = nn.Sequential(*_bottleneck(channels, 16))
         self.places = nn.Conv2d(2, 1, 7, padding=3, bias=False)
+        self.input_norm = nn.BatchNorm2d(channels)
+        nn.init.zeros_(self.channels.get_parameter("2.weight"))
+        nn.init.zeros_(self.places.weight)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, features: Tensor) -> Tensor:
+        x: Tensor = self.input_norm(features)
         x = x * torch.sigmoid(
             self.channels(x.mean((2, 3), True)) + self.channels(x.amax((2, 3), True))
         )

@@ -21,7 +21,7 @@ class DeformableConv(nn.Module):
 
     def steering(self, features: Tensor) -> Tensor:
         raw: Tensor = self.steer(features)
-        return raw * _STEERING_RATE
+        return raw.float() * _STEERING_RATE  # 16 bits cannot place a tap between cells
 
     def forward(self, features: Tensor) -> Tensor:
         batch, _, rows, columns = (int(n) for n in features.shape)
