@@ -280,10 +280,16 @@ def test_compare_puts_a_paper_s_claim_beside_ours_and_trains_nothing_twice(voc, 
     assert (tmp_path / "comparison.png").exists()
 
 
-def test_compare_wants_one_width_or_one_for_each_system(voc):
-    with pytest.raises(UsageError, match="once for each of the 6 systems"):
-        command = ["compare", str(voc), "--narrow", "0.5", "--narrow", "1"]
-        CliRunner().invoke(app, command, catch_exceptions=False)
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("--narrow 0.5 --narrow 1", "once for each of the 6 systems"),
+        ("--leave-out a,b --score-on c", "one of the traps in --leave-out"),
+    ],
+)
+def test_compare_refuses_options_that_do_not_fit_together(voc, options, cause):
+    with pytest.raises(UsageError, match=cause):
+        CliRunner().invoke(app, ["compare", str(voc), *options.split()], catch_exceptions=False)
 
 
 @pytest.mark.parametrize("name", CLAIMS)
