@@ -47,15 +47,15 @@ def _alone(part: str, points: str, of: tuple[str, ...]) -> Claim:
 
 _DUAN, _LIU = ("SE", "Soft-NMS"), ("DCNv2", "SE", "K-means++", "Focal-EIoU")
 _LOSSES = ("EIoU", "varifocal loss")
-# A paper's first claim is for all of its parts. The others follow its own table's order of adding.
-_DUAN_S_CLAIMS = (
+_DUAN_CLAIMS = (
     Claim(_DUAN, "1.8 to 7.0"),
     _alone("SE", "1.5 to 5.0", _DUAN),
     _alone("Soft-NMS", "1.1 to 5.7", _DUAN),
 )
+# A paper's first claim is for all of its parts. The others follow its own table's order of adding.
 CLAIMS = {
-    "corn-resnet": _DUAN_S_CLAIMS,
-    "yolov4-corn": _DUAN_S_CLAIMS,
+    "corn-resnet": _DUAN_CLAIMS,
+    "yolov4-corn": _DUAN_CLAIMS,
     "dcnse-yolov7": (
         Claim(("MixUp", *_LIU), "3.5"),
         Claim(("MixUp",), "0.7", _LIU),
