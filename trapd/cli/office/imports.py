@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 def import_counts(
     store: Annotated[
-        str | None, typer.Option(help="The office's SQLite file or PostgreSQL URL.")
+        str | None,
+        typer.Option(envvar="TRAPD_STORE", help="The office's SQLite file or PostgreSQL URL."),
     ] = None,
     file: Annotated[Path | None, typer.Argument(help="A CSV or XLSX file of counts.")] = None,
     column: Columns = None,

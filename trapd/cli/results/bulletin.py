@@ -14,14 +14,14 @@ from trapd.cli.office.sheet_options import (
     weather_days,
 )
 from trapd.cli.results.forecast import Language
-from trapd.cli.terminal import plain, warn
+from trapd.cli.terminal import Store, plain, warn
 from trapd.errors import TrapError, UsageError
 from trapd.files import write_whole
 from trapd.records import utc_now
 
 
 def bulletin(
-    store: Annotated[str, typer.Option(help="An office's or a trap's database.")],
+    store: Store,
     output: Annotated[Path, typer.Option(help="A .pdf or .html file.")],
     week: Annotated[
         str | None,

@@ -3,6 +3,7 @@
 import difflib
 import io
 import math
+import os
 import sqlite3
 import sys
 from collections.abc import Iterator
@@ -32,7 +33,10 @@ Grouping = Enum("Grouping", {name: name for name in ("reading", "week")})  # typ
 Since = Annotated[str | None, typer.Option(help="The first day, such as 2027-06-01.")]
 Until = Annotated[str | None, typer.Option(help="The last day.")]
 FleetStore = Annotated[
-    str | None, typer.Option("--store", help="Read the file or URL that `watch` keeps.")
+    str | None,
+    typer.Option(
+        "--store", help="An office's or a trap's database. Default: $TRAPD_STORE, or this trap's."
+    ),
 ]
 OneTrap = Annotated[str | None, typer.Option(help="Only this trap.")]
 _FORMAT_OF_SUFFIX = {
@@ -41,6 +45,12 @@ _FORMAT_OF_SUFFIX = {
     **dict.fromkeys(("sqlite", "sqlite3", "db"), "sqlite"),
 }
 _NOT_WRITTEN = "xls xlsm xlsb ods et numbers tsv parquet pdf doc docx html xml png svg zip gz"
+
+
+def chosen_store(context: typer.Context, given: str | None) -> str | None:
+    """None is this trap's own. A config that is named comes before $TRAPD_STORE."""
+    names_trap = context.obj or os.environ.get("TRAPD_CONFIG")
+    return given or (None if names_trap else os.environ.get("TRAPD_STORE"))
 
 
 @contextmanager
@@ -116,6 +126,7 @@ def export(
             raise UsageError("--format voc is this trap's photos; leave out --store, --trap, --by")
         print(f"{export_reviewed(load_config(context.obj), output, first, last)} reviewed photos")
         return
+    location = chosen_store(context, location)
     with opened(context, location, trap) as store:
         source = store.file if store else None
         if source and output and output.resolve() == source.resolve():
@@ -206,6 +217,7 @@ def history(
     first, last = _days(since, until)
     if chart and chart.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UsageError("--chart must end in .png, .svg or .pdf")
+    location = chosen_store(context, location)
     with opened(context, location, trap) as store:
         shown = 0
         for name, group in groupby(readings_between(store, first, last, trap), lambda r: r.trap):

@@ -16,7 +16,7 @@ from trapd.cli.office.sheet_options import (
     meaning_of,
     weather_file,
 )
-from trapd.cli.results.export import OneTrap, opened
+from trapd.cli.results.export import FleetStore, OneTrap, chosen_store, opened
 from trapd.cli.terminal import AsJson, parse_day, plain, print_json, warn
 from trapd.config import load_config
 from trapd.errors import TrapError, UsageError
@@ -31,10 +31,7 @@ Language = Enum("Language", {name: name for name in ("en", "zh")})  # type: igno
 
 def forecast(
     context: typer.Context,
-    store: Annotated[
-        str | None,
-        typer.Option(help="An office's or a trap's database. Default: this trap's own."),
-    ] = None,
+    store: FleetStore = None,
     trap: OneTrap = None,
     weather: Annotated[
         Path | None, typer.Option(help="A file of daily temperatures. Default: the store's.")
@@ -59,6 +56,7 @@ def forecast(
     from trapd.office.county.chosen_models import parse_choices
     from trapd.office.county.forecasts import CREDIT_LINK, Forecaster, given_weather, weather_credit
 
+    store = chosen_store(context, store)
     settings = None if store else load_config(context.obj).trap
     today = datetime.now(settings.zone if settings else None).date()
     day, models = parse_day(on, "--on") or today, parse_choices(model or ())
