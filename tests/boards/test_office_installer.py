@@ -38,8 +38,9 @@ def root(tmp_path):
         yield root
 
 
-def stored(root):
-    return {row["reading_id"] for row in json.loads(root.run("trapctl export --format json"))}
+def stored(root, options=""):
+    rows = json.loads(root.run(f"trapctl export --format json {options}"))
+    return {row["reading_id"] for row in rows}
 
 
 def start_caddy(root):
@@ -90,9 +91,9 @@ def test_one_run_gives_https_an_account_a_broker_and_a_backup(root):
 
 
 def test_an_office_that_was_set_up_by_hand_keeps_its_broker_and_its_settings(root, broker):
-    def send(sequence):
+    def send(sequence, options=""):
         traps.publish("traps/east-1/catch", catch("east-1", sequence))
-        until(lambda: f"east-1-{sequence}" in stored(root))
+        until(lambda: f"east-1-{sequence}" in stored(root, options))
 
     port, traps = free_port(), broker.subscriber("traps/+/receipt")
     root.unpack_commit(RELEASED, "/src/released")
@@ -103,7 +104,7 @@ def test_an_office_that_was_set_up_by_hand_keeps_its_broker_and_its_settings(roo
 
     root.run("cp -a /src/new /src/bad; echo 'raise SystemExit(3)' >>/src/bad/trapd/office/serve.py")
     assert "the old one runs again" in root.run("/src/bad/deploy/install-office.sh", status=1)
-    send(1)
+    send(1, "--store /var/lib/trapd-office/fleet.sqlite")  # the released export needs it
     assert "upgraded" in root.run(INSTALL)
     send(2)
     assert stored(root) == {"east-1-1", "east-1-2"}
