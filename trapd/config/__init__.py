@@ -294,10 +294,16 @@ class CountingConfig(Config):
         return {"camera", "cleaner"} <= self.model_fields_set and "id" in self.trap.model_fields_set
 
 
+def named_config(given: Path | None) -> Path | None:
+    """The config that the user has named, with --config or $TRAPD_CONFIG."""
+    named = given or os.environ.get("TRAPD_CONFIG")
+    return Path(named) if named else None
+
+
 def find_config(given: Path | None) -> Path | None:
     """An installed trap's config comes before a checkout's desk set-up."""
-    if named := given or os.environ.get("TRAPD_CONFIG"):
-        return Path(named)
+    if named := named_config(given):
+        return named
     if os.path.isdir(INSTALLED.parent):
         return INSTALLED
     return Path("config.yaml") if os.path.isfile("config.yaml") else None

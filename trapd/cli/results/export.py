@@ -18,7 +18,7 @@ import typer
 
 from trapd.cli.results.darwin_core import BlurKm, LicenceName, Publisher, Taxon, export_archive
 from trapd.cli.terminal import parse_day, plain, show, table
-from trapd.config import load_config
+from trapd.config import load_config, named_config
 from trapd.errors import TrapError, UsageError
 from trapd.files import replacing
 from trapd.records import Reading
@@ -49,8 +49,9 @@ _NOT_WRITTEN = "xls xlsm xlsb ods et numbers tsv parquet pdf doc docx html xml p
 
 def chosen_store(context: typer.Context, given: str | None) -> str | None:
     """None is this trap's own. A config that is named comes before $TRAPD_STORE."""
-    names_trap = context.obj or os.environ.get("TRAPD_CONFIG")
-    return given or (None if names_trap else os.environ.get("TRAPD_STORE"))
+    if given:
+        return given
+    return None if named_config(context.obj) else os.environ.get("TRAPD_STORE")
 
 
 @contextmanager
