@@ -20,6 +20,7 @@ from trapd.storage.reader import reading_trap
 from trapd.vision.synthetic.tray import draw_tray, random_catch
 
 WIDTH_MM = 240
+_BEFORE_ANY_PHOTO = 0.15  # the chance of a moth, also between a sweep and its baseline
 
 
 class Tray:
@@ -36,11 +37,13 @@ class Tray:
                 self.insects, self.pulses = [], pulses
             capturing, last = store.stored_state().capturing, store.last_reading()
             readings = last.sequence if last else 0
-            # None lands between a sweep and its baseline, when the trap is blind by design.
-            seeing = capturing and capturing.purpose == "catch" and not capturing.baseline_unknown
-            if self.landing and seeing and readings > self.readings:
-                self.insects = random_catch(self.rng, 2, WIDTH_MM, WIDTH_MM * 0.75, self.insects)
-                self.landed, self.readings = self.landed + 2, readings
+            moths = int(self.rng.random() < _BEFORE_ANY_PHOTO)
+            if capturing and capturing.purpose == "catch" and readings > self.readings:
+                moths, self.readings = moths + 2, readings
+            if self.landing and moths:
+                size = WIDTH_MM, WIDTH_MM * 0.75
+                self.insects = random_catch(self.rng, moths, *size, self.insects)
+                self.landed += moths
             return encoded(draw_tray(self.insects, WIDTH_MM, (1200, 900), self.rng)[0])
 
 
@@ -110,7 +113,7 @@ def run(site: Site, broker: Mosquitto, camera: HttpCamera, kills: int) -> tuple[
         if level and not any(0 <= at - taken <= 120 for taken in photos):
             broken.append("a sweep had no stored photo")
     summary = f"{kills} kills ({mid_pulse} during a pulse), {len(readings)} readings all delivered"
-    return f"{summary}, {tray.landed} moths landed, {counted} counted", broken
+    return f"{summary}, {tray.landed} moths landed, {counted} counted ({lower} to {upper})", broken
 
 
 def main(kills: str = "200") -> None:

@@ -212,9 +212,11 @@ class PeriodStart(Record):
     """What a catch depends on, of the photos before it.
 
     So many moths were `hidden` then. After a `gap`, the last usable photo is older than the period.
+    The moths `new_after_sweep` may have landed just then, or be old ones that the sweep has marred.
     """
 
     hidden: int = 0
+    new_after_sweep: dict[str, int] = {}
     baseline_unknown: bool = False
     gap: bool = False
 

@@ -188,3 +188,38 @@ def test_the_order_holds_when_the_clock_falls_back_to_1970(bench):
     assert second.end > first.end
     assert "clock_doubtful" in second.flags
     assert bench.alerts("clock")[0]["state"] == "raised"
+
+
+def land_after_sweeps(bench, *batches):
+    """Each sweep clears the tray, and so many bollworms land before its baseline."""
+    waiting = list(batches)
+
+    def after_sweep():
+        bench.world.tray.clear()
+        bench.land(waiting.pop(0) if waiting else 0, "bollworm")
+
+    bench.trap.cleaner.after_sweep = after_sweep
+
+
+@pytest.mark.parametrize("batches", [(1,), (3, 1)])
+def test_a_moth_that_lands_just_after_a_sweep_is_in_the_next_upper_bound(bench, batches):
+    land_after_sweeps(bench, *batches)
+    assert bench.catch(2).bounds is None
+    assert bench.sweeps == len(batches)
+    reading = bench.catch(5)
+    assert (reading.counts["armyworm"], reading.counts["bollworm"]) == (5, 0)
+    assert reading.bounds["armyworm"] == (5, 5)
+    assert reading.bounds["bollworm"] == (0, sum(batches))
+    assert (reading.total_bounds, reading.flags) == ((5, 5 + sum(batches)), ("uncertain",))
+    assert bench.catch(5).bounds is None
+
+
+def test_a_baseline_that_is_counted_late_revises_the_catch_after_it(bench):
+    land_after_sweeps(bench, 1)
+    bench.suffer("model damaged", after_seconds=4)
+    bench.catch(2)
+    bench.mend()
+    bench.wait(48)
+    assert run_cycle(bench.trap).reading.bounds is None
+    scheduler.do_chores(bench.trap)
+    assert bench.published("catch")[-1]["bounds"]["bollworm"] == [0, 1]

@@ -17,6 +17,7 @@ from trapd.tasks.trap import Trap
 
 Truth = Counter[str]
 _SLACK = timedelta(seconds=2)
+_SWEEPING = timedelta(minutes=5)
 
 
 def fallen(world: World, readings: Sequence[Reading]) -> list[Truth]:
@@ -125,7 +126,9 @@ def _dates(world: World, readings: Sequence[Reading]) -> Iterator[str]:
         if reading.start is None:
             yield f"{name} has no start"
             continue
-        if world.landed_between(began + 2 * _SLACK, reading.start - 2 * _SLACK):
+        allows_for_sweep = reading.bounds is not None or reading.counts is None
+        left_out = world.landed_between(began + 2 * _SLACK, reading.start - 2 * _SLACK)
+        if any(not allows_for_sweep or moth.at - began > _SWEEPING for moth in left_out):
             yield f"{name} claims a period that leaves out moths which it counts"
         if reading.start + _SLACK < began:
             yield f"{name} claims nights that belong to the reading before"

@@ -66,6 +66,7 @@ class Report(BaseModel):
     bounded: int
     fell: int
     counted: int
+    unseen: int  # moths that landed after a photo, and were swept or thrown out before the next
     count_error: CountError
     alerts: dict[str, int]
     faults: list[str]
@@ -76,6 +77,7 @@ class Report(BaseModel):
             f"Season {self.seed}: {self.days} days, {self.readings} readings ({self.gaps} gaps, "
             f"{self.bounded} with bounds), {sum(self.alerts.values())} alerts.",
             f"  Counted by {self.counter}. {self.count_error.summary()}",
+            f"  {self.unseen} more came and went between two photos, in a sweep or a service.",
             f"  Faults: {', '.join(self.faults) or 'none'}.",
         ]
         return "\n".join([*lines, *(f"  BROKEN: {v}" for v in self.violations)])

@@ -228,9 +228,10 @@ class _Season:
         is_forgotten, empties = world.rng.random() < 0.2, world.rng.random() < 0.5
         if is_forgotten:
             return
+        world.advance(world.now + timedelta(minutes=world.rng.uniform(2, 50)))
         if empties and not trap.state.catch_unrecorded:
-            world.tray.clear()
-        world.advance(world.now + timedelta(minutes=world.rng.uniform(5, 100)))
+            world.empty_by_hand()
+        world.advance(world.now + timedelta(minutes=world.rng.uniform(3, 50)))
         emptied = empties and trap.state.catch_unrecorded
         try:
             maintenance.done(trap, trap.state.service_began, emptied=emptied)
@@ -281,6 +282,7 @@ class _Season:
             bounded=sum(reading.bounds is not None for reading in readings),
             fell=error.fell,
             counted=error.counted,
+            unseen=world.unseen,
             count_error=error,
             alerts=alerts,
             faults=_faults_of(world),

@@ -2,8 +2,9 @@
 
 import math
 import threading
-from bisect import bisect
+from bisect import bisect, insort
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime, time, timedelta, timezone
 from zoneinfo import ZoneInfo
@@ -58,6 +59,9 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 _BOOTING = timedelta(seconds=40)
 _NIGHT_HOURS, _BY_DAY = 9.5, 0.1  # from dusk; and the share of moths that land at any hour
 
+_DAY_HOURS = range(5, 18)
+_IN_A_STEP = 0.01  # the chance of a moth in each short wait: by itself, one would hardly ever come
+
 
 class PowerCut(BaseException):
     """Not an Exception, so that nothing in the trap can catch it."""
@@ -94,6 +98,7 @@ class World:
         self.stopping = threading.Event()
         self.tray: list[Arrival] = []
         self.landed: list[Arrival] = []
+        self.unseen = 0
         self.capture_times: dict[str, datetime] = {}
         self.photographed: dict[str, list[Arrival]] = {}
         self.suffered: Counter[str] = Counter()
@@ -102,7 +107,7 @@ class World:
         self.powers_off = faults and seed % 5 == 0
         self.never_syncs |= self.powers_off and seed % 2 == 0
         self._backed_since = _EPOCH
-        self._coming = sorted(self._flights(days), reverse=True)
+        self._coming = sorted(self._flights(days))
         self._boots, self._booted, self._error = 1, self.now - timedelta(minutes=1), timedelta(0)
         self.lasting_faults: list[tuple[datetime, datetime, str]] = []
         self.sudden_faults: list[tuple[datetime, str]] = []
@@ -188,18 +193,20 @@ class World:
         return 10.9 if self.suffers("battery flat") else 12.7
 
     def wait(self, seconds: float) -> None:
-        self.now += timedelta(seconds=seconds)
+        span = timedelta(seconds=seconds)
+        if self.has_faults and self.rng.random() < _IN_A_STEP:
+            insort(self._coming, (self.now + span * self.rng.random(), self.rng.choice(TARGETS)))
+        self.advance(self.now + span)
         self.step()
 
     def advance(self, to: datetime) -> None:
-        """Time passes between jobs, and moths land. One that was due in a job lands after it."""
+        """Time passes, and moths land."""
         self.now = max(self.now, to)
-        while self._coming and self._coming[-1][0] <= self.now:
-            at, species = self._coming.pop()
+        while self._coming and self._coming[0][0] <= self.now:
+            at, species = self._coming.pop(0)
             present = [arrival.insect for arrival in self.tray[-60:]]
             insect = random_catch(self.rng, 1, WIDTH_MM, HEIGHT_MM, present)[-1]
-            last_seen = next(reversed(self.capture_times.values()), _EPOCH) + timedelta(seconds=1)
-            self.tray.append(Arrival(max(at, last_seen), insect._replace(kind=species)))
+            self.tray.append(Arrival(at, insect._replace(kind=str(species))))
             self.landed.append(self.tray[-1])
 
     def landed_between(self, after: datetime, until: datetime) -> list[Arrival]:
@@ -209,7 +216,22 @@ class World:
     def sweep(self, share: float) -> None:
         """Even a sound cleaner leaves a moth now and then."""
         if not self.suffers("cleaner jammed"):
-            self.tray = [arrival for arrival in self.tray if self.rng.random() > 0.98 * share]
+            gone = [arrival for arrival in self.tray if self.rng.random() <= 0.98 * share]
+            self.tray = [arrival for arrival in self.tray if arrival not in gone]
+            self._set_aside_unseen(gone)
+
+    def empty_by_hand(self) -> None:
+        """The trap must show a gap for a moth that lands in a service by night."""
+        gone, self.tray = self.tray, []
+        self._set_aside_unseen(a for a in gone if a.at.astimezone(self.zone).hour in _DAY_HOURS)
+
+    def _set_aside_unseen(self, gone: Iterable[Arrival]) -> None:
+        """No reading can have a moth that came and went after the last photo."""
+        last_photo = next(reversed(self.capture_times.values()), _EPOCH)
+        for arrival in gone:
+            if arrival.at > last_photo:
+                self.landed.remove(arrival)
+                self.unseen += 1
 
     def reboot(self, clock_lost: bool = False) -> None:
         hours = math.exp(self.rng.uniform(math.log(0.02), math.log(40)))

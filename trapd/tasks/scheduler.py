@@ -7,7 +7,7 @@ from trapd.records import Stamp
 from trapd.tasks import clock_sync, identity
 from trapd.tasks.catch import baselines
 from trapd.tasks.catch.capture import adopt_interrupted_capture
-from trapd.tasks.catch.readings import count_moths, record, yields_reading
+from trapd.tasks.catch.readings import count_moths, record, revise_catch_after, yields_reading
 from trapd.tasks.cycle import Outcome, run_cycle
 from trapd.tasks.publishing import pest_alerts
 from trapd.tasks.publishing.pictures import send_picture, send_to_desk
@@ -64,6 +64,8 @@ def do_chores(trap: Trap) -> None:
                 break
             if reading := record(trap.store, trap.config, done):
                 send_picture(trap.store, trap.config, trap.worker, reading)
+            if done.purpose == "baseline":
+                revise_catch_after(trap.store, trap.config, done)
     lures.recount_if_due(trap)
     # A cycle that lost power in its sweep has not come to its alerts.
     pest_alerts.update(trap.store, trap.config, trap.now().at)

@@ -21,7 +21,7 @@ from trapd.records import (
     PeriodStart,
     Reading,
 )
-from trapd.species import tally, with_targets
+from trapd.species import UNIDENTIFIED, tally, with_targets
 
 
 def unlured(
@@ -43,16 +43,38 @@ class _Catch(NamedTuple):
     uncertain: bool = False
 
 
-def _start_of(capture: Capture, since: Capture | None) -> PeriodStart:
+def _start_of(capture: Capture, before: Sequence[Capture]) -> PeriodStart:
+    since = before[0] if before else None
+    baselines = [one.count for one in before if one.purpose == "baseline" and one.count]
+    new = tally((moth for count in baselines for moth in count.moths if moth.new), ())
     return PeriodStart(
         hidden=since.count.hidden if since and since.count and since.id == capture.earlier else 0,
+        new_after_sweep={key: moths for key, moths in new.items() if moths},
         baseline_unknown=capture.baseline_unknown,
         gap=capture.since not in (capture.earlier, None),
     )
 
 
 def _catch(capture: Counted, count: Count, start: PeriodStart, moths: Sequence[Moth]) -> _Catch:
-    """The new moths."""
+    """The new moths. Those that were new after the last sweep are in the upper bounds alone."""
+    catch, extra = _since_baseline(capture, count, start, moths), start.new_after_sweep
+    if not extra or catch.counts is None:
+        return catch
+    bounds = catch.bounds or {key: (n, n) for key, n in catch.counts.items()}
+    least, most = catch.total_bounds or (sum(catch.counts.values()),) * 2
+    return catch._replace(
+        bounds={
+            key: (lower, upper + sum(extra.get(name, 0) for name in {key, UNIDENTIFIED}))
+            for key, (lower, upper) in bounds.items()
+        },
+        total_bounds=(least, most + sum(extra.values())),
+        uncertain=True,
+    )
+
+
+def _since_baseline(
+    capture: Counted, count: Count, start: PeriodStart, moths: Sequence[Moth]
+) -> _Catch:
     doubtful = unsettled(capture, moths)
     new_moths, new_doubtful = [m for m in moths if m.new], [d for d in doubtful if d.new]
     hidden = 0 if is_finished(capture, moths) else count.hidden
@@ -88,15 +110,17 @@ def _photo_flags(capture: Capture, moths: Sequence[Moth], lures: Sequence[Lure])
 
 def reading_of(
     capture: Capture,
-    since: Capture | None,
+    before: Sequence[Capture],
     moths: Sequence[Moth],
     lures: Sequence[Lure],
     config: Config,
     sequence: int,
 ) -> Reading:
+    """`before` has the capture that began the period, and those of its sweeps, newest first."""
+    since = before[0] if before else None
     start = known_start(since.stamp, capture.stamp) if since else None
     count = None if capture.gap else capture.count
-    catch = _catch(capture, count, _start_of(capture, since), moths) if count else _Catch()
+    catch = _catch(capture, count, _start_of(capture, before), moths) if count else _Catch()
     lapsed = unlured(lures, start, capture.stamp.at, config.trap.species)
     flags = {
         "gap": bool(capture.gap),
@@ -138,7 +162,7 @@ def reading_of(
 def findings_of(
     reading: Reading,
     capture: Capture,
-    since: Capture | None,
+    before: Sequence[Capture],
     corrections: Sequence[Correction],
     thresholds: Mapping[str, float],
 ) -> Findings:
@@ -150,7 +174,7 @@ def findings_of(
         width=capture.photo.width,
         height=capture.photo.height,
         width_mm=capture.counted_width_mm,
-        start=_start_of(capture, since),
+        start=_start_of(capture, before),
         count=capture.count.but(fixtures=(), runtime_note=None),
         corrections=tuple(Judgement.model_validate(vars(one)) for one in corrections),
         thresholds=dict(thresholds),

@@ -164,8 +164,9 @@ def _checked(findings: Findings) -> Findings:
         raise ValueError(f"the list is over the limit of {MOST_FINDS} moths")
     boxed: Sequence[Moth | Judgement] = (*finds, *corrections)
     species = {*count.species, *findings.thresholds, *(one.species for one in boxed)}
-    species.update(findings.listed)
+    species.update(findings.listed, findings.start.new_after_sweep)
     whole = [findings.revision, findings.nights or 0, count.hidden, findings.start.hidden]
+    whole += findings.start.new_after_sweep.values()
     whole += [number for find in finds for number in (find.buried, find.group_number or 0)]
     sizes = (findings.width, findings.height, findings.width_mm, *findings.thresholds.values())
     sizes += (findings.most_corrections,)

@@ -32,6 +32,16 @@ def moths_of(store: TrapDatabase, capture: Capture) -> list[Moth]:
     return corrected(capture, store.corrections(capture.id))
 
 
+def captures_before(store: TrapDatabase, capture: Capture) -> list[Capture]:
+    """Newest first: the baselines before a capture, and the capture that they followed."""
+    before = []
+    while since := store.capture(capture.since):
+        before.append(capture := since)
+        if since.purpose != "baseline":
+            break
+    return before
+
+
 def baited_for(store: TrapDatabase, at: datetime, since: datetime | None = None) -> tuple[str, ...]:
     """The species whose lure was in the trap at that time, or at any time `since` another."""
     return baited(store.lures_since(min(since or at, at)), at, since)
@@ -108,6 +118,13 @@ def record(
         return _record(store, config, capture, corrections)
 
 
+def revise_catch_after(store: Store, config: Config, baseline: Capture) -> None:
+    """A baseline that is counted late may show moths that belong in that catch's bounds."""
+    later = store.captures_where(after=baseline.sequence, outcome="usable", limit=2)
+    if catch := next(filter(yields_reading, later), None):
+        record(store, config, catch)
+
+
 def _record(
     store: Store, config: Config, capture: Capture, corrections: tuple[Correction, ...]
 ) -> Reading | None:
@@ -115,13 +132,13 @@ def _record(
         store.save_capture(capture)
         return None
     previous, last = store.reading(capture.id), store.last_reading()
-    since = store.capture(capture.since)
+    before = captures_before(store, capture)
     moths = corrected(capture, [*store.corrections(capture.id), *corrections])
     if corrections:
         checks.note_review(store, capture, moths)
-    lures = store.lures_since(min(since.stamp.at, capture.stamp.at) if since else capture.stamp.at)
+    lures = store.lures_since(min(one.stamp.at for one in (capture, *before[:1])))
     sequence = previous.sequence if previous else last.sequence + 1 if last else 1
-    reading = reading_of(capture, since, moths, lures, config, sequence)
+    reading = reading_of(capture, before, moths, lures, config, sequence)
     if reading.counts is None:
         like = previous or last
         usual = counts_of(like) if like else ()

@@ -15,7 +15,7 @@ from trapd.records import Capture, Message, Moth, Reading
 from trapd.storage.outbox import Outbox
 from trapd.storage.photos import photo_path
 from trapd.storage.store import Store
-from trapd.tasks.catch.readings import moths_of
+from trapd.tasks.catch.readings import captures_before, moths_of
 from trapd.tasks.publishing import data_budget
 from trapd.tasks.trap import Trap
 from trapd.tasks.worker.protocol import CycleWorker
@@ -113,8 +113,8 @@ def _list_of_moths(trap: Trap, reading_id: str) -> list[Message]:
         reading, capture = _counted(trap, reading_id)
     except TrapError:
         return []
-    since, corrections = trap.store.capture(capture.since), trap.store.corrections(reading_id)
-    findings = findings_of(reading, capture, since, corrections, trap.config.alerts.per_night)
+    before, corrections = captures_before(trap.store, capture), trap.store.corrections(reading_id)
+    findings = findings_of(reading, capture, before, corrections, trap.config.alerts.per_night)
     findings = findings.but(listed=trap.config.trap.species, most_corrections=MOST_CORRECTIONS)
     return pieces.pieces_of(reading, "moths", pieces.packed(findings), _step(trap))
 
