@@ -287,9 +287,6 @@ def compare(
             help="DATA has a folder for each trap: score on these (a,b), and learn the rest."
         ),
     ] = None,
-    score_on: Annotated[
-        str | None, typer.Option(help="Score only this one of the traps left out: quicker.")
-    ] = None,
     out: Path = Path("runs/comparison"),
     pictures: Annotated[int, typer.Option(min=16, help="Each system's budget.")] = 30_000,
     side: Annotated[int, typer.Option(min=64, max=1024, help="Of a training picture.")] = 224,
@@ -302,9 +299,6 @@ def compare(
     ] = None,
     pretrained: Annotated[
         bool, typer.Option("--pretrained", help="Start from ImageNet weights, where there are any.")
-    ] = False,
-    frozen_backbone: Annotated[
-        bool, typer.Option("--frozen-backbone", help="Hold a pretrained backbone still: quicker.")
     ] = False,
     seeds: Annotated[int, typer.Option(min=1)] = 1,
     species: Annotated[
@@ -327,15 +321,11 @@ def compare(
         widths = widths * len(systems)
     if len(widths) != len(systems):
         raise UsageError(f"give --narrow once, or once for each of the {len(systems)} systems")
-    if score_on and score_on not in (leave_out or "").split(","):
-        raise UsageError("--score-on must name one of the traps in --leave-out")
     found = _read(data, width_mm, pairs, incomplete, leave_out)
-    if score_on:
-        found.val[:] = [photo for photo in found.val if photo.trap == score_on]
     if not any(photo.moths.any() for photo in found.val):
         raise UsageError("compare needs held-out photos with boxed moths")
     finds = "species" if species else "moths"
-    budget = comparison.Budget(pictures, side, px_per_mm, finds, pretrained, frozen_backbone)
+    budget = comparison.Budget(pictures, side, px_per_mm, finds, pretrained)
     results = comparison.Comparison(found, budget, out)
     for seed in range(seeds):
         for system, width in zip(systems, widths, strict=True):

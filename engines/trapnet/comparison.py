@@ -8,7 +8,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import simplejpeg
@@ -54,7 +54,6 @@ class Budget:
     px_per_mm: float
     finds: str = "moths"
     pretrained: bool = False
-    frozen_backbone: bool = False
 
     def applied(self, recipe: Recipe) -> Recipe:
         """The system's own parts, with the shipped detector's pictures, and a shared schedule.
@@ -62,13 +61,11 @@ class Budget:
         A backbone with public weights stays whole, and no other does.
         """
         whole = self.pretrained and _has_weights(recipe.network.backbone)
-        frozen: Literal["backbone", "stem"] = "backbone" if self.frozen_backbone else "stem"
-        rate = 0.0015 if whole and not self.frozen_backbone else 0.003
         stage = recipe.stages[-1].model_dump() | {
-            "frozen": frozen,
+            "frozen": "stem",
             "epochs": _EPOCHS,
             "batch": _BATCH,
-            "learning_rate": rate,
+            "learning_rate": 0.0015 if whole else 0.003,
             "side": self.side,
         }
         shipped = load_recipe("corn-resnet")
@@ -87,8 +84,7 @@ class Budget:
         )
 
     def __str__(self) -> str:
-        text = f"{self.pictures} pictures of {self.side} px at {self.px_per_mm:g} px/mm"
-        return f"{text}, pretrained backbones frozen" if self.frozen_backbone else text
+        return f"{self.pictures} pictures of {self.side} px at {self.px_per_mm:g} px/mm"
 
 
 @dataclass(frozen=True)

@@ -14,17 +14,15 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 class Network(Section):
-    backbone: Literal[
-        "cspdarknet53", "mobilenetv3", "efficientnet", "resnet18", "resnet34", "resnet50", "elan"
-    ]
+    backbone: Literal["cspdarknet53", "mobilenetv3", "efficientnet", "resnet18", "resnet50", "elan"]
     layers: int = Field(22, ge=4, le=49)
     deformable: bool = False
     attention: Literal["none", "se", "cbam", "eca", "gam"] = "none"
     attend_upsample: bool = False
-    neck: Literal["yolov4", "slim", "yolov7", "yolox", "none"] = "yolov4"
+    neck: Literal["yolov4", "yolov7", "yolox", "none"] = "yolov4"
     widths: tuple[PositiveInt, PositiveInt, PositiveInt] = (128, 256, 512)
     asff: bool = False
-    head: Literal["yolov3", "slim", "rep", "decoupled", "yolov2", "centres"] = "yolov3"
+    head: Literal["yolov3", "rep", "decoupled", "yolov2", "centres"] = "yolov3"
     narrow: float = Field(1, gt=0, le=1)
     whole_backbone: bool = False  # narrow only the neck and head, so that public weights fit
 
@@ -34,8 +32,8 @@ class Network(Section):
             raise ValueError("the cut ResNet has one output, so its neck is none")
         if self.deformable and self.backbone != "elan":
             raise ValueError("deformable is for the last stage of the elan backbone")
-        if (self.backbone in ("resnet18", "resnet34")) != (self.head == "centres"):
-            raise ValueError("the centres head goes with the resnet18 and resnet34 backbones")
+        if (self.backbone == "resnet18") != (self.head == "centres"):
+            raise ValueError("the centres head goes with the resnet18 backbone")
         if self.head == "centres" and self.attention not in ("none", "se"):
             raise ValueError("the centres head takes attention se or none")
         return self

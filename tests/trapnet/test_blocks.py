@@ -159,7 +159,7 @@ def parameters(module):
 def test_the_full_networks_have_the_parameters_of_the_originals():
     """With COCO's 80 classes. The five papers give no counts of their own."""
     with torch.device("meta"):
-        yolov4 = parameters(build_detector(load_recipe("yolov4").network, 80))
+        yolov4 = parameters(build_detector(Network(backbone="cspdarknet53"), 80))
         corn = parameters(build_detector(load_recipe("yolov4-corn").network, 80))
         yolov7 = parameters(build_detector(Network(backbone="elan", neck="yolov7", head="rep"), 80))
     assert (yolov4, yolov7) == (64_363_101, 37_620_125)

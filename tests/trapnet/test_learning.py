@@ -41,7 +41,7 @@ class Unchanged(Samples):
 
 
 def small(name):
-    """A quarter of the width, but for what is slim already. That keeps its public weights."""
+    """A quarter of the width, but for the small networks. Those keep their public weights."""
     recipe = load_recipe(name)
     network = {
         "narrow": 1 if recipe.finds == "moths" else 0.25,
@@ -49,14 +49,14 @@ def small(name):
     }
     stage = {"frozen": "backbone", "epochs": 1, "batch": 4, "learning_rate": 0.005, "side": 128}
     changes = {"input_size": (160, 128), "network": network, "stages": [stage]}
-    passes = 60 if recipe.network.neck in ("slim", "yolov7") else 100
+    passes = 60 if recipe.network.neck == "yolov7" else 100
     pictures = {"composed": 0, "per_photo": passes, "per_epoch": None}
     return recipe.but(px_per_mm=None, most_px_per_mm=None, pictures=pictures, **changes)
 
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in RECIPES.glob("*.yaml")))
 def test_each_recipe_fits_sixteen_real_photos(name, sixteen, data, tmp_path):
-    start = open_bundle() if name == "fine-tune" else True
+    start = open_bundle() if name in ("fine-tune", "own-tray") else True
     list(Training(Unchanged(sixteen, small(name), data), tmp_path, start).epochs(SAVE_SECONDS))
     report = scored(bundling.export_bundle(tmp_path, tmp_path / "bundle"), sixteen, tmp_path)
     assert report["photos"] == 16

@@ -46,7 +46,7 @@ def test_boxes_follow_their_moths(change):
 
 @pytest.mark.long
 def test_pictures_smaller_than_the_photos_still_show_the_flat_padding_of_a_tile(voc):
-    recipe = load_recipe("corn-lite").but(pictures={"composed": 0})
+    recipe = load_recipe("corn-resnet").but(pictures={"composed": 0})
     samples, rng = Samples(read_set(voc, 400).train, recipe, voc), np.random.default_rng(0)
     edges = [samples.draw(64, rng).pixels[:, -12:] for _ in range(300)]
     black_or_white = [edge for edge in edges if (edge == 0).all() or (edge == 255).all()]

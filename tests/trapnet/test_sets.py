@@ -23,7 +23,7 @@ def test_a_set_without_lists_is_split_three_ways_with_the_paper_s_labels(voc):
     assert (len(paths), len(set(paths)), data.faults) == (8, 8, [])
     assert data.tune
     assert data.val
-    assert Samples(data.train, load_recipe("yolov4"), voc).classes == list(TARGETS)
+    assert Samples(data.train, load_recipe("yolov4-corn"), voc).classes == list(TARGETS)
 
 
 def test_of_thirty_photos_a_fifth_at_least_is_held_out(tmp_path):

@@ -45,7 +45,7 @@ TENSORRT = set(
 TINY = {"frozen": "backbone", "epochs": 1, "batch": 2, "learning_rate": 0.001, "side": 64}
 
 
-def tiny(name="corn-lite", narrow=0.25, **changes):
+def tiny(name="yolov7-mobilenetv3-gam", narrow=0.25, **changes):
     pictures = {"per_epoch": 4, "composed": 0}
     stages = [TINY, TINY | {"frozen": "nothing", "epochs": 2}]
     own = {
@@ -187,7 +187,7 @@ def test_an_epoch_is_sized_to_the_photos(name, photos, pictures):
 def test_a_backbone_from_a_file_is_frozen_then_unfrozen_and_a_random_one_never(voc, tmp_path):
     weights = timm_model("mobilenetv3", False).state_dict()
     torch.save(weights, tmp_path / "backbone.pth")
-    stream = samples(voc, tiny(narrow=1))
+    stream = samples(voc, tiny(network={"narrow": 0.125, "whole_backbone": True}))
 
     def first_layer(run):
         return load_checkpoint(run / CHECKPOINT)["weights"]["backbone.stem.0.weight"]
@@ -280,16 +280,10 @@ def test_compare_puts_a_paper_s_claim_beside_ours_and_trains_nothing_twice(voc, 
     assert (tmp_path / "comparison.png").exists()
 
 
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        ("--narrow 0.5 --narrow 1", "once for each of the 6 systems"),
-        ("--leave-out a,b --score-on c", "one of the traps in --leave-out"),
-    ],
-)
-def test_compare_refuses_options_that_do_not_fit_together(voc, options, cause):
-    with pytest.raises(UsageError, match=cause):
-        CliRunner().invoke(app, ["compare", str(voc), *options.split()], catch_exceptions=False)
+def test_compare_refuses_widths_for_only_some_systems(voc):
+    command = ["compare", str(voc), "--narrow", "0.5", "--narrow", "1"]
+    with pytest.raises(UsageError, match="once for each of the 6 systems"):
+        CliRunner().invoke(app, command, catch_exceptions=False)
 
 
 @pytest.mark.parametrize("name", CLAIMS)

@@ -21,7 +21,6 @@ PRETRAINED = {
     "mobilenetv3": "mobilenetv3_large_100.ra_in1k",
     "efficientnet": "efficientnet_b0.ra_in1k",
     "resnet18": "resnet18.a1_in1k",
-    "resnet34": "resnet34.a1_in1k",
     "resnet50": "resnet50.a1_in1k",
 }
 
@@ -130,7 +129,6 @@ _BACKBONES: dict[str, Callable[[Network, Weights], Backbone]] = {
     "mobilenetv3": _mobile,
     "efficientnet": _mobile,
     "resnet18": _three_stages,
-    "resnet34": _three_stages,
     "resnet50": _resnet50,
     "elan": _elan,
 }

@@ -37,14 +37,6 @@ def silu_conv(inputs: int, outputs: int, kernel: int = 1, stride: int = 1) -> nn
     return nn.Sequential(plain, nn.BatchNorm2d(outputs), nn.SiLU())
 
 
-def separable(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Module:
-    return nn.Sequential(
-        nn.Conv2d(inputs, inputs, kernel, stride, kernel // 2, groups=inputs, bias=False),
-        nn.BatchNorm2d(inputs),
-        conv(inputs, outputs),
-    )
-
-
 class Branches(nn.Module):
     """Runs layers side by side, and joins their channels."""
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from trapnet.networks.blocks import Branches, RepConv, conv, separable, silu_conv
+from trapnet.networks.blocks import Branches, RepConv, conv, silu_conv
 from trapnet.recipe import Network
 
 PRIOR_LOGIT = -4.6  # one row in a hundred holds a moth
@@ -46,8 +46,8 @@ def _level(network: Network, width: int, classes: int) -> nn.Module:
         hidden = network.channels(width) if network.whole_backbone else width
         layers = [conv(width, hidden, 3), conv(hidden, hidden, 3)]
     else:
-        hidden = width if network.head == "slim" else 2 * width
-        unit = {"yolov3": conv, "slim": separable, "rep": RepConv}[network.head]
+        hidden = 2 * width
+        unit = {"yolov3": conv, "rep": RepConv}[network.head]
         layers = [unit(width, hidden, 3)]  # type: ignore[operator]
     return nn.Sequential(*layers, _predictor(hidden, network.anchors_per_cell, classes))
 

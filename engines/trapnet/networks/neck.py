@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from trapnet.networks import blocks
 from trapnet.networks.attention import ATTENTION
-from trapnet.networks.blocks import Conv, PyramidPool, conv, separable, silu_conv
+from trapnet.networks.blocks import Conv, PyramidPool, conv, silu_conv
 from trapnet.recipe import Network
 
 Block = Callable[[int, int], nn.Module]
@@ -28,10 +28,6 @@ def _five(inputs: int, width: int, pairs: int = 2) -> nn.Module:
     return nn.Sequential(*layers)
 
 
-def _slim(inputs: int, width: int) -> nn.Module:
-    return nn.Sequential(conv(inputs, width), separable(width, width, 5))
-
-
 def _pooled(mix: Block) -> Block:
     return lambda inputs, width: nn.Sequential(
         mix(inputs, width), PyramidPool(), mix(4 * width, width)
@@ -42,7 +38,6 @@ STYLES = {
     "yolov4": Style(
         conv, _pooled(lambda i, w: _five(i, w, 1)), _five, lambda i, w: conv(i, w, 3, 2)
     ),
-    "slim": Style(conv, _pooled(_slim), _slim, lambda i, w: separable(i, w, 3, 2)),
     "yolov7": Style(
         silu_conv,
         blocks.csp_pyramid,
