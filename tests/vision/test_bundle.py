@@ -29,12 +29,13 @@ def test_a_damaged_file_is_refused(copy, name):
 
 
 @pytest.mark.long
-def test_a_released_bundle_keeps_its_id_and_runs_on_the_cpu_and_on_tensorrt(site):
+@pytest.mark.parametrize(("folder", "digest"), [("bundle-1", "0dbc68ba"), ("bundle-2", "1a5689b5")])
+def test_a_released_bundle_keeps_its_id_and_runs_on_the_cpu_and_on_tensorrt(site, folder, digest):
     site.env["PYTHONPATH"] = f"{REPOSITORY / 'tests/rigs/gpu'}:{REPOSITORY}"
-    site.trapctl("model", "install", REPOSITORY / "tests/fixtures/bundle-1")
+    site.trapctl("model", "install", REPOSITORY / "tests/fixtures" / folder)
     on_the_cpu = site.json("capture-now")
     site.trapctl("engine", "build")
-    assert (on_the_cpu["model"], on_the_cpu["runtime"]) == ("untrained@0dbc68ba", "onnxruntime")
+    assert (on_the_cpu["model"], on_the_cpu["runtime"]) == (f"untrained@{digest}", "onnxruntime")
     assert site.json("capture-now")["runtime"] == "tensorrt-fp16"
 
 

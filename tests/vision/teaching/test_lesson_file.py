@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rigs.released import FIXTURES
 from rigs.rollout import examples, zipped
 from rigs.trays import encoded
 from trapd.errors import TrapError
@@ -28,6 +29,15 @@ def named_for(data):
 def test_a_lesson_comes_back_whole_and_is_always_the_same_file():
     assert sorted(unpack(io.BytesIO(pack(PICTURES)))) == sorted(PICTURES)
     assert pack(PICTURES[::-1]) == pack(PICTURES)
+
+
+def test_a_released_lesson_file_opens_whole():
+    with (FIXTURES / "lesson-1.zip").open("rb") as file:
+        pictures = unpack(file)
+    assert {label: hashlib.sha256(data).hexdigest()[:16] for _, data, label in pictures} == {
+        "armyworm": "da385357cb072221",
+        "bollworm": "e9686fb532e8cf15",
+    }
 
 
 def test_a_lesson_that_was_zipped_again_on_a_mac_or_on_windows_loads():
