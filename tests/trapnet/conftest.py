@@ -11,11 +11,9 @@ def seeded():
     torch.manual_seed(0)
 
 
-@pytest.fixture(scope="session")
-def voc(tmp_path_factory):
-    """Eight drawn trays, with the paper's labels."""
-    root = tmp_path_factory.mktemp("数据")
-    for n in range(8):
+def drawn_set(root, trays):
+    """With the paper's labels."""
+    for n in range(trays):
         catch = insects(24, seed=n)
         pixels, boxes = drawn(catch, (1200, 900))
         (photo := root.parent / "tray.jpg").write_bytes(encoded(pixels))
@@ -23,3 +21,13 @@ def voc(tmp_path_factory):
         rows = [(box, label, False) for box, label in zip(boxes, labels, strict=True)]
         write_voc(root, f"托盘{n}", photo, (1200, 900), 400, rows)
     return root
+
+
+@pytest.fixture(scope="session")
+def voc(tmp_path_factory):
+    return drawn_set(tmp_path_factory.mktemp("数据"), 8)
+
+
+@pytest.fixture
+def large_voc(tmp_path_factory):
+    return drawn_set(tmp_path_factory.mktemp("large"), 40)

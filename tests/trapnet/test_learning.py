@@ -63,18 +63,21 @@ def test_each_recipe_fits_sixteen_real_photos(name, sixteen, data, tmp_path):
     assert report["species"]["any moth"]["ap"] >= 0.9
 
 
-def test_yolov4_corn_at_full_size_is_trained_installed_and_names_a_catch(voc, tmp_path, site):
+def test_yolov4_corn_at_full_size_is_trained_installed_and_names_a_catch(large_voc, tmp_path, site):
     stage = {"frozen": "nothing", "epochs": 1, "batch": 8, "learning_rate": 0.0005, "side": 64}
     short = load_recipe("yolov4-corn").but(
-        stages=[stage], pictures={"per_epoch": 4800, "mosaic": 0, "zoom": 1.1}
+        stages=[stage], pictures={"per_epoch": 16_000, "mosaic": 0, "zoom": 1.1}
     )
     (tmp_path / "short.yaml").write_text(short.model_dump_json())
     options = ["--recipe", tmp_path / "short.yaml", "--out", tmp_path, "--no-pretrained"]
-    subprocess.run([BIN / "trapnet", "train", voc, *options], check=True)
+    subprocess.run([BIN / "trapnet", "train", large_voc, *options], check=True)
     detector, recipe, classes = load_detector(tmp_path)
     assert sum(parameter.numel() for parameter in detector.parameters()) > 64e6
     assert (recipe.input_size, classes) == ((416, 416), list(TARGETS))
-    assert open_bundle(tmp_path / "bundle").manifest.accuracy["species"]["any moth"]["ap"] > 0.7
+    held_out = open_bundle(tmp_path / "bundle").manifest.accuracy["species"]
+    assert held_out["any moth"]["ap"] > 0.9
+    for key in TARGETS:
+        assert min(held_out[key][share]["value"] for share in ("recall", "precision")) > 0.6, key
 
     site.configure(model={})
     site.trapctl("model", "install", tmp_path / "bundle")
