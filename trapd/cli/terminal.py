@@ -42,6 +42,7 @@ def new_app(help_by_default: bool = True, about: str | None = None) -> typer.Typ
 
 def run(app: typer.Typer) -> None:
     logging.basicConfig(level=logging.ERROR, format="%(message)s")
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     for number in (signal.SIGTERM, signal.SIGHUP):  # by default these would skip `finally`
         signal.signal(number, lambda number, _: sys.exit(128 + number))
     try:
