@@ -106,6 +106,13 @@ def test_an_overdue_trap_has_empty_weeks_even_where_it_has_no_reading(season):
     ]
 
 
+def test_a_terminal_without_chinese_shows_the_history_and_an_export_stays_whole(season):
+    season.configure(trap={"id": "玉米地"}).env["PYTHONIOENCODING"] = "ascii"
+    assert "???" in season.trapctl("status").stdout
+    assert "2026-06" in season.trapctl("history").stdout
+    assert "玉米地" in season.trapctl("export").stdout
+
+
 def test_an_xlsx_file_is_a_workbook(season):
     season.trapctl("export", "--by", "week", "--output", "weekly.XLSX")
     header, *rows = openpyxl.load_workbook(season.folder / "weekly.XLSX").active.values
@@ -120,6 +127,16 @@ def test_a_workbook_keeps_text_as_text_and_goes_on_in_a_new_sheet(tmp_path, monk
     sheets = openpyxl.load_workbook(tmp_path / "a.xlsx").worksheets
     assert [sheet.max_row for sheet in sheets] == [3, 2]
     assert (sheets[1]["A2"].value, sheets[1]["A2"].data_type) == ("=1+1?", "s")
+
+
+@pytest.mark.parametrize(
+    "text", ["<r><t>a</t></r>", "<r>&</r>", "{=A1}", "https://a.example", " 7 "]
+)
+def test_a_workbook_takes_no_text_for_markup(text):
+    cell = openpyxl.load_workbook(io.BytesIO(workbook.workbook_of("a", ["b"], [[text]]))).active[
+        "A2"
+    ]
+    assert (cell.value, cell.data_type, cell.hyperlink) == (text, "s", None)
 
 
 @pytest.mark.parametrize(

@@ -6,26 +6,18 @@ from itertools import islice
 from typing import Any
 
 from flask import Blueprint, abort, request, send_file
-from xlsxwriter import Workbook
 
 from trapd.errors import UsageError
 from trapd.notices import Notice
 from trapd.office.dashboard.context import asked_day, fleet, known_traps, shown_traps, today, zone
 from trapd.office.reports.tables import PLACE, TABLES, TRAP, Column, Query, place_of
+from trapd.storage.workbook import workbook_of
 from trapd.ui.language import gettext as _
 from trapd.ui.language import language, species_name
 
 pages = Blueprint("excel", __name__)
 MOST_ROWS = 100_000
 _OF_ALL_TRAPS = timedelta(days=366)
-_OPTIONS = {
-    "default_date_format": "yyyy-mm-dd",
-    "constant_memory": True,
-    "remove_timezone": True,
-    # Users' text stays text.
-    "strings_to_formulas": False,
-    "strings_to_urls": False,
-}
 
 
 @pages.get("/excel/<name>")
@@ -44,29 +36,18 @@ def workbook(name: str) -> Any:
     if len(rows) > MOST_ROWS:
         raise UsageError(Notice("too_many_rows", most=MOST_ROWS))
     places = {trap.id: place_of(trap) for trap in query.traps}
-    file = io.BytesIO()
-    with Workbook(file, _OPTIONS) as book:
-        sheet = book.add_worksheet(name)
-        sheet.set_column(0, len(columns) - 1, 14)
-        sheet.freeze_panes(1, 0)
-        sheet.autofilter(0, 0, len(rows), len(columns) - 1)
-        sheet.write_row(0, 0, map(_heading, columns), book.add_format({"bold": True}))
-        with_time = book.add_format({"num_format": "yyyy-mm-dd hh:mm"})
-        for line, (trap, own) in enumerate(rows, 1):
-            row = places[trap] | own
-            for place, column in enumerate(columns):
-                value = row[column.key]
-                if isinstance(value, datetime):
-                    sheet.write_datetime(line, place, value.astimezone(zone()), with_time)
-                elif isinstance(value, str):
-                    is_species = column.key == "species"
-                    sheet.write_string(line, place, species_name(value) if is_species else value)
-                elif value is not None:
-                    sheet.write(line, place, value)
-    file.seek(0)
+    placed = (places[trap] | own for trap, own in rows)
+    values = ([_shown(column, row[column.key]) for column in columns] for row in placed)
+    file = io.BytesIO(workbook_of(name, [_heading(column) for column in columns], values))
     return send_file(file, as_attachment=True, download_name=f"{name}-{query.day}.xlsx")
 
 
 def _heading(column: Column) -> str:
     words = ", ".join(map(_, column.heading.split(", ")))
     return words[0].upper() + words[1:]
+
+
+def _shown(column: Column, value: Any) -> Any:
+    if isinstance(value, datetime):
+        return value.astimezone(zone())
+    return species_name(value) if column.key == "species" and value else value
