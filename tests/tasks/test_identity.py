@@ -1,7 +1,10 @@
+import pytest
+
 from rigs.link import ACL, delivered
 from trapd.storage.outbox import waiting
 from trapd.tasks.publishing.status import status_of
 from trapd.tasks.review import correcting
+from trapd.tasks.service import maintenance
 
 
 def rename(bench, trap_id):
@@ -26,6 +29,26 @@ def test_a_new_id_has_no_period_or_baseline_and_the_old_readings_keep_theirs(ben
     assert {reading.trap for reading in trap.store.season(150)} == {"new"}
     rename(bench, "bench")
     assert bench.tick().reading.sequence == 3
+
+
+@pytest.mark.parametrize("ending", ["done", "new season", "forgotten"])
+def test_an_id_that_is_given_in_a_service_still_counts_all_on_the_tray(bench, ending):
+    bench.catch(4)
+    bench.land(3)
+    maintenance.lock(bench.trap)
+    maintenance.record_catch(bench.trap)
+    rename(bench, "new")
+    bench.land(2)
+    bench.tick()
+    if ending == "forgotten":
+        bench.wait(3)
+    else:
+        began = bench.trap.state.service_began
+        maintenance.done(bench.trap, began, new_season=ending == "new season")
+    bench.tick()
+    bench.next_cycle()
+    first = next(bench.trap.store.readings(trap="new"))
+    assert (first.sequence, first.start, first.counts["armyworm"]) == (1, None, 5)
 
 
 def test_a_photo_taken_under_the_old_id_is_never_credited_to_the_new_one(bench):

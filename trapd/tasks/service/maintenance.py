@@ -113,11 +113,13 @@ def _end(trap: Trap, series: int, *, emptied: bool = False, forgotten: bool = Fa
         is_lost = one_tray and is_same_season and _took_part_of_a_night(trap)
     if is_lost:
         baselines.record_service_gap(trap)
+    # An id that was given in this service has no reading yet, and its first counts the whole tray.
+    needs_fresh = not catch_waits and trap.store.last_capture("usable", "gap") is not None
     trap.store.mark_service_ended(
         trap.now(),
         series=series,
         catch_unrecorded=catch_waits,
-        needs_fresh_capture=one_tray and (trap.state.needs_fresh_capture or not catch_waits),
+        needs_fresh_capture=one_tray and (trap.state.needs_fresh_capture or needs_fresh),
         hold_sweeps=forgotten,
     )
 
