@@ -23,6 +23,14 @@ def test_a_season_of_faults_loses_nothing(seed):
     assert report.fell > 50
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "seed", [460, 742], ids=["a new id in a service", "a moth lands as a service ends"]
+)
+def test_a_whole_season_with_a_rare_turn_loses_nothing(seed):
+    assert run_season(seed).violations == []
+
+
 def season_with(monkeypatch, fault):
     """The rules broken in a short season with one fault, from its third day to its eighth."""
 

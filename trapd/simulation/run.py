@@ -232,12 +232,12 @@ class _Season:
         if empties and not trap.state.catch_unrecorded:
             world.empty_by_hand()
         world.advance(world.now + timedelta(minutes=world.rng.uniform(3, 50)))
-        emptied = empties and trap.state.catch_unrecorded
+        emptied, at = empties and trap.state.catch_unrecorded, world.now
         try:
             maintenance.done(trap, trap.state.service_began, emptied=emptied)
         finally:
             if emptied and not trap.state.catch_unrecorded:
-                world.tray.clear()
+                world.tray[:] = [moth for moth in world.tray if moth.at > at]
 
     def _rename(self) -> None:
         self.trap_id += "-renamed"
