@@ -21,6 +21,7 @@ from trapd.vision.synthetic.tray import draw_tray, random_catch
 
 WIDTH_MM = 240
 _BEFORE_ANY_PHOTO = 0.15  # the chance of a moth, also between a sweep and its baseline
+_MODEL_ERROR = 0.02  # on drawn moths
 
 
 class Tray:
@@ -30,6 +31,7 @@ class Tray:
         self.site, self.rng, self.lock = site, np.random.default_rng(0), threading.Lock()
         self.insects, self.landed, self.pulses, self.readings = [], 0, 0, -1
         self.landing = True
+        self.before_baseline = 0  # these may be in the upper bounds alone
 
     def photo(self) -> bytes:
         with self.lock, reading_trap(self.site.storage) as store:
@@ -44,6 +46,8 @@ class Tray:
                 size = WIDTH_MM, WIDTH_MM * 0.75
                 self.insects = random_catch(self.rng, moths, *size, self.insects)
                 self.landed += moths
+                if capturing and capturing.purpose == "baseline":
+                    self.before_baseline += moths
             return encoded(draw_tray(self.insects, WIDTH_MM, (1200, 900), self.rng)[0])
 
 
@@ -99,21 +103,21 @@ def run(site: Site, broker: Mosquitto, camera: HttpCamera, kills: int) -> tuple[
         r.counts for r in readings
     ):
         broken.append("a reading is missing or uncounted")
-    counted = sum(sum((reading.counts or {}).values()) for reading in readings)
-    spans = [
-        np.sum(list((r.bounds or {k: (n, n) for k, n in r.counts.items()}).values()), 0)
-        for r in readings
-        if r.counts
-    ]
+    totals = [sum((reading.counts or {}).values()) for reading in readings]
+    counted, slack = sum(totals), _MODEL_ERROR * tray.landed
+    spans = [r.total_bounds or (n, n) for r, n in zip(readings, totals, strict=True)]
     lower, upper = np.sum(spans, 0)
     if not lower <= tray.landed <= upper:
         broken.append(f"{tray.landed} moths landed, and {lower} to {upper} were reported")
+    if not tray.landed - tray.before_baseline - slack <= counted <= tray.landed + slack:
+        broken.append("moths were lost, or counted twice")
     photos = [path.stat().st_mtime for path in site.storage.glob("photos/0*/0*")]
     for at, level in site.timeline():
         if level and not any(0 <= at - taken <= 120 for taken in photos):
             broken.append("a sweep had no stored photo")
     summary = f"{kills} kills ({mid_pulse} during a pulse), {len(readings)} readings all delivered"
-    return f"{summary}, {tray.landed} moths landed, {counted} counted ({lower} to {upper})", broken
+    landed = f"{tray.landed} moths landed ({tray.before_baseline} just after a sweep)"
+    return f"{summary}, {landed}, {counted} counted ({lower} to {upper})", broken
 
 
 def main(kills: str = "200") -> None:
