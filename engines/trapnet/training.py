@@ -39,6 +39,8 @@ ON_GPU = torch.cuda.is_available()
 DEVICE = torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if ON_GPU else "cpu")
 # A CPU that lacks these instructions is slower in 16 bits than in 32.
 _BFLOAT16 = not ON_GPU and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+# In 16 bits, torch's CPU gradient of a 7x7 convolution on 2x2 cells is sometimes not a number.
+_LEAST_SIDE_IN_BFLOAT16 = 128
 _TIMED_PIXELS = 200_000
 SAVE_SECONDS = 60  # a large network's checkpoint can take longer than a small set's epoch
 
@@ -231,7 +233,8 @@ class Training:
                     taught = _teacher(stage.side)(pixels[half], guess)
             return centre_loss(centres, boxes, classes) + taught
         assert isinstance(detector, YoloDetector)
-        with torch.autocast(DEVICE.type, enabled=ON_GPU or _BFLOAT16):
+        in_16_bits = ON_GPU or (_BFLOAT16 and stage.side >= _LEAST_SIDE_IN_BFLOAT16)
+        with torch.autocast(DEVICE.type, enabled=in_16_bits):
             found = detector.predict(pixels)
         return detection_loss(found, boxes, classes, self.recipe.loss)
 
