@@ -1,6 +1,6 @@
 """Times every command, field page and Python call on a small and a large input, with peak memory.
 
-Commands and calls run on one core. It fails if a command has no row.
+Commands and calls run on one core. It fails if a command has no row, or fails itself.
 office.py times the office's pages.
 """
 
@@ -83,10 +83,10 @@ office cancel 1 --store office.sqlite
 office lesson add own examples --width-mm 400 --store office.sqlite
 office lesson list --store office.sqlite
 office lesson save own own.zip --store office.sqlite
+office lesson remove own --store office.sqlite
+office lesson add own own.zip --store office.sqlite
 office lesson send own --all --store office.sqlite
 office lesson back own --all --store office.sqlite
-office lesson add copy own.zip --store office.sqlite
-office lesson remove copy --store office.sqlite
 office model add {bundle} --store office.sqlite
 office model list --store office.sqlite
 office model remove {model} --store office.sqlite
@@ -249,7 +249,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a pattern; some rows need those before them")
     parser.add_argument("--keep", type=Path, help="a folder that keeps the inputs for the next run")
     options = parser.parse_args()
-    wanted = re.compile(options.only)
+    wanted, failed = re.compile(options.only), False
     if missing := untimed():
         sys.exit(f"These commands have no row: {', '.join(missing)}")
     compileall.compile_dir(REPOSITORY / "trapd", quiet=1)  # as installing does
@@ -265,8 +265,10 @@ def main() -> None:
                     r" --(store|config) \S+", lambda m: " (office)" * ("st" in m[1]), name
                 )
                 print(f"{name:<52.52}{small}{large}", flush=True)
+                failed |= math.isnan(small.cpu_seconds + large.cpu_seconds)
     for name, reason in NOT_TIMED.items():
         print(f"{name} is not timed: {reason}")
+    sys.exit(failed)
 
 
 if __name__ == "__main__":
