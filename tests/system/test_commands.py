@@ -74,6 +74,20 @@ def test_a_bad_config_exits_with_2(site):
     assert site.start("trapd").wait(60) == 2
 
 
+@pytest.mark.parametrize(("user", "advice"), [("li", "use sudo"), ("trapd-office", "such as /tmp")])
+def test_a_refused_file_comes_with_advice_for_that_user(user, advice):
+    """No real file is refused to root, who may be running this."""
+    program = """
+from trapd.cli.terminal import run
+def command():
+    raise PermissionError(13, "Permission denied", "a.csv")
+run(command)
+"""
+    environment = os.environ | {"LOGNAME": user}
+    done = subprocess.run([BIN / "python", "-c", program], env=environment, capture_output=True)
+    assert (done.returncode, advice in done.stderr.decode()) == (1, True)
+
+
 def verdicts(site, *options, status):
     lines = site.trapctl("check", "--json", *options, status=status).stdout.splitlines()
     return {line["check"]: line for line in map(json.loads, lines)}

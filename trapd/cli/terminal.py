@@ -1,5 +1,6 @@
 """What all commands share: options, printing, and the exit status."""
 
+import getpass
 import json
 import logging
 import os
@@ -51,9 +52,15 @@ def run(app: typer.Typer) -> None:
         warn(str(error))
         sys.exit(error.exit_status)
     except OSError as error:
-        advice = "; use sudo, or join the group trapd" * isinstance(error, PermissionError)
+        advice = f"; {_how_to_get_access()}" if isinstance(error, PermissionError) else ""
         warn(f"{error.filename or 'error'}: {error.strerror}{advice}")
         sys.exit(1)
+
+
+def _how_to_get_access() -> str:
+    if getpass.getuser() == "trapd-office":  # as `sudo trapctl` on an office's server
+        return "this command runs as the user trapd-office, so use a folder such as /tmp"
+    return "use sudo, or join the group trapd"
 
 
 def log_everything() -> None:
