@@ -48,10 +48,10 @@ def test_no_moth_is_lost_between_readings_and_weeks(catches):
 
 def week_of(count, bounds, flag):
     end = datetime(2027, 6, 3, 7, tzinfo=timezone.utc)
-    fields = {"trap": "a", "id": "1", "revision": 1, "sequence": 1, "nights": 3, "flags": (flag,)}
+    fields = {"trap": "a", "id": "1", "revision": 1, "sequence": 1, "nights": 3}
     reading = Reading(
         **fields, start=end - timedelta(3), end=end, counts={"armyworm": count},
-        bounds=bounds and {"armyworm": bounds},
+        bounds=bounds and {"armyworm": bounds}, flags=tuple(flag.split()),
     )  # fmt: skip
     row = next(weekly_rows([reading]))
     return [row[name] for name in ("total", "nights_covered", "peak_per_night", "lower", "upper")]
@@ -63,6 +63,7 @@ def week_of(count, bounds, flag):
         (30, None, "reviewed", [30, 3, 10, 30, 30]),
         (30, (24, 90), "uncertain", [30, 3, 10, 24, 90]),
         (30, None, "crowded", [30, 3, 10, 30, None]),
+        (30, (24, 34), "uncertain crowded", [30, 3, 10, 24, None]),
         (48, (0, 48), "baseline_unknown", [None, 0, None, 0, 48]),
         (6, (6, 48), "baseline_unknown", [6, 3, None, 6, 48]),
         (0, (0, 0), "baseline_unknown", [0, 3, None, 0, 0]),

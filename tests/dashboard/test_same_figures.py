@@ -45,7 +45,7 @@ def add_camera(dashboard, trap, catches, raised):
                 "bounds": {"armyworm": [count // 2, count + 5]},
                 "flags": ["baseline_unknown"],
             },
-            "crowded": {"flags": ["crowded"]},
+            "crowded": {"flags": ["crowded", *["uncertain"] * (n % 2)]},
             "no start": {"from": None, "nights": None, "flags": ["start_unknown"]},
         }.get(kind, {})
         if kind == "revised":

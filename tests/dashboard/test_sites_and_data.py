@@ -84,6 +84,13 @@ def test_a_season_s_summary_is_what_the_sheet_gives_by_hand(county):
     assert (camera["total"], camera["last_year_total"]) == (165, None)
 
 
+def test_a_season_with_a_crowded_tray_has_no_upper_bound(dashboard):
+    dashboard.hear("catch", catch("cam", 1, 3), catch("cam", 2, 400, flags=["crowded"]))
+    season, *_ = rows_of(dashboard, "seasons")
+    assert (season["total"], season["lower"], season["upper"]) == (403, 403, None)
+    assert '"total">≥403<' in dashboard.get("/sites").text
+
+
 def test_an_area_filters_the_pages_until_another_is_chosen(county):
     paths = ["/", "/map?species=armyworm", "/traps", "/alerts", "/sites"]
     county.get("/?area=东乡")

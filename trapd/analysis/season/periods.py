@@ -36,7 +36,7 @@ class Period:
     @property
     def is_open_ended(self) -> bool:
         """The tray was so full that its moths have no upper bound."""
-        return "crowded" in self.flags and "uncertain" not in self.flags
+        return "crowded" in self.flags
 
     def count(self, species: str) -> int | None:
         return (self.counts or {}).get(species)

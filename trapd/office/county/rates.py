@@ -56,6 +56,7 @@ def _caught(unlured: Any, no_baseline: Any) -> Any:
 
 # The moths of a row of `counts`, where that is joined to its reading. Null is no data.
 CAUGHT = _caught(_UNLURED, _NO_BASELINE)
+IS_OPEN_ENDED = _FLAGS.contains("crowded").label("is_open_ended")  # as `Period.is_open_ended`
 
 
 def rates(store: Database, span: Span, traps: Collection[str] | None = None) -> Rates:
@@ -117,7 +118,7 @@ def _catches(store: Database, span: Span, traps: Collection[str] | None) -> Sele
         *readings.c["number", "trap"],
         _UNLURED,
         _NO_BASELINE,
-        (_FLAGS.contains("crowded") & ~_FLAGS.contains("uncertain")).label("is_open_ended"),
+        IS_OPEN_ENDED,
         nights.label("nights"),
         (nights / readings.c.nights).label("share"),
     ).where(

@@ -14,7 +14,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam, func
 
 from trapd.analysis.season.rates import NO_DATA, Rate
-from trapd.office.county.rates import CAUGHT, Span, start_of
+from trapd.office.county.rates import CAUGHT, IS_OPEN_ENDED, Span, start_of
 from trapd.office.county.season import seasons_of
 from trapd.office.store.sites import Site
 from trapd.species import in_order
@@ -29,6 +29,7 @@ _CATCHES = (
         CAUGHT,
         func.coalesce(counts.c.lower, CAUGHT),
         func.coalesce(counts.c.upper, counts.c.count),
+        IS_OPEN_ENDED,
     )
     .join_from(readings, counts)
     .where(readings.c.trap.in_(bindparam("traps", expanding=True)), CAUGHT.is_not(None))
@@ -43,6 +44,7 @@ class _Catch(NamedTuple):
     moths: int
     lower: int
     upper: int
+    is_open_ended: bool
 
     @property
     def mornings(self) -> range:
@@ -52,11 +54,11 @@ class _Catch(NamedTuple):
 
 
 class Total(NamedTuple):
-    """Moths per trap, in the `nights` that have data."""
+    """Moths per trap, in the `nights` that have data. A crowded tray leaves no `upper`."""
 
     moths: float | None = None
     lower: float = 0
-    upper: float = 0
+    upper: float | None = 0
     nights: int = 0
 
     @property
@@ -66,6 +68,8 @@ class Total(NamedTuple):
         if not self.moths:
             return Rate(0, 0, self.upper).text
         number = f"{self.moths:.1f}".removesuffix(".0")
+        if self.upper is None:
+            return f"≥{number}"
         return number if self.lower == self.upper else f"≈{number}"
 
 
@@ -135,7 +139,8 @@ def _total(catches: Sequence[_Catch]) -> Total:
     moths = lower = upper = round(sum(nightly.values()), 3)
     if any(catch.lower != catch.upper for catch in catches):
         lower, upper = (round(sum(_by_night(catches, n).values()), 3) for n in ("lower", "upper"))
-    return Total(moths, lower, upper, len(nightly))
+    is_open_ended = any(catch.is_open_ended for catch in catches)
+    return Total(moths, lower, None if is_open_ended else upper, len(nightly))
 
 
 def _by_night(catches: Sequence[_Catch], figure: str) -> dict[int, float]:
