@@ -1,5 +1,7 @@
 """A reading's bounds, through the real cycle. The worker's doubts are given by hand."""
 
+from dataclasses import replace
+
 import pytest
 
 from rigs.bench import doubtful_of
@@ -68,6 +70,19 @@ def test_a_heap_that_was_there_before_hides_no_new_moth(bench):
     bench.suffer("cleaner jammed")
     doubting(bench, hidden=9)
     assert [bench.catch(n).total_bounds for n in (10, 2)] == [(10, 19), None]
+
+
+@pytest.mark.parametrize(("shift_mm", "expected"), [(9, (4, 7)), (17, None)], ids=["on", "beside"])
+def test_new_moths_that_lie_on_old_ones_widen_the_upper_bound(bench, shift_mm, expected):
+    bench.suffer("cleaner jammed")
+    bench.catch(3)
+    bench.land(4)
+    tray = bench.world.tray
+    for n, old in enumerate(tray[:3]):
+        moved = tray[3 + n].insect._replace(x_mm=old.insect.x_mm + shift_mm, y_mm=old.insect.y_mm)
+        tray[3 + n] = replace(tray[3 + n], insect=moved)
+    reading = bench.next_cycle().reading
+    assert (reading.counts["armyworm"], reading.total_bounds) == (4, expected)
 
 
 def test_doubt_widens_the_bounds_of_an_unknown_baseline(bench):

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from trapd.analysis.catch.corrections import Counted, is_finished, unsettled
+from trapd.analysis.catch.corrections import Counted, is_finished, overlap, unsettled
 from trapd.analysis.catch.finds import Finds
 from trapd.analysis.catch.lure_log import baited
 from trapd.analysis.catch.scale import fits_width, lengths_mm
@@ -21,7 +21,9 @@ from trapd.records import (
     PeriodStart,
     Reading,
 )
-from trapd.species import UNIDENTIFIED, tally, with_targets
+from trapd.species import NOT_A_MOTH, UNIDENTIFIED, tally, with_targets
+
+_LIES_ON = 0.1  # the overlap of two boxes
 
 
 def unlured(
@@ -55,6 +57,18 @@ def _start_of(capture: Capture, before: Sequence[Capture]) -> PeriodStart:
     )
 
 
+def hidden_new(count: Count, start: PeriodStart, moths: Sequence[Moth]) -> int:
+    """How many more new moths there may be, that are not counted as new.
+
+    A moth that lands squarely on an old one is taken for it. So for each new moth that is seen
+    to lie on an old one, another may be lost.
+    """
+    counted = [moth for moth in moths if moth.species != NOT_A_MOTH]
+    old, new = [m.box for m in counted if not m.new], [m.box for m in counted if m.new]
+    on_old = sum(any(overlap(box, below) > _LIES_ON for below in old) for box in new)
+    return max(count.hidden - start.hidden, on_old)
+
+
 def _catch(capture: Counted, count: Count, start: PeriodStart, moths: Sequence[Moth]) -> _Catch:
     """The new moths. Those that were new after the last sweep are in the upper bounds alone."""
     catch, extra = _since_baseline(capture, count, start, moths), start.new_after_sweep
@@ -77,8 +91,8 @@ def _since_baseline(
 ) -> _Catch:
     doubtful = unsettled(capture, moths)
     new_moths, new_doubtful = [m for m in moths if m.new], [d for d in doubtful if d.new]
-    hidden = 0 if is_finished(capture, moths) else count.hidden
-    new = Finds(new_moths, new_doubtful, max(0, hidden - start.hidden))
+    is_settled = is_finished(capture, moths)
+    new = Finds(new_moths, new_doubtful, 0 if is_settled else hidden_new(count, start, moths))
     counts = tally(new_moths, count.species)
     if count.compared and not start.baseline_unknown:
         if not new.uncertain:
@@ -86,7 +100,7 @@ def _since_baseline(
         return _Catch(counts, new.bounds(counts), new.total_bounds, uncertain=True)
     # After a gap, a moth that the last usable photo lacks may still predate the period.
     surely_new = new if count.compared and not start.gap else Finds()
-    present = Finds(moths, doubtful, hidden)
+    present = Finds(moths, doubtful, 0 if is_settled else count.hidden)
     keys = tally(moths, count.species)
     lower, upper = surely_new.bounds(keys), present.bounds(keys)
     uncertain = new.uncertain or present.uncertain

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from sqlalchemy import Connection, exists, func, select, tuple_, update
 
 from trapd.analysis.catch.finds import Finds
+from trapd.analysis.catch.tally import hidden_new
 from trapd.office.review.moth_lists import MothList
 from trapd.office.review.pictures import pictures_of
 from trapd.office.store.tables import moth_lists
@@ -96,7 +97,7 @@ def place_in_queue(connection: Connection, listed: MothList, now: datetime) -> N
 
 def _reasons(listed: MothList) -> list[str]:
     new = [moth for moth in listed.moths if moth.new]
-    hidden = max(0, listed.findings.count.hidden - listed.findings.start.hidden)
+    hidden = hidden_new(listed.findings.count, listed.findings.start, listed.moths)
     finds = Finds(new, listed.doubts, hidden)
     holds = {
         "two_names": bool(listed.conflicts),
