@@ -68,6 +68,22 @@ def test_another_catch_is_not_taken_for_one_that_has_gone(compare):
     assert new(compare(insects(20, seed=1), insects(20, seed=2))) >= 19
 
 
+@pytest.mark.long
+def test_moths_that_land_on_old_ones_are_new(compare):
+    rng, old = np.random.default_rng(0), insects(20)
+    on_top = [
+        moth._replace(seed=n, x_mm=moth.x_mm + 4, degrees=moth.degrees + rng.uniform(60, 120))
+        for n, moth in enumerate(old[:6])
+    ]
+    assert new(compare(old, [*old, *on_top])) == 6
+
+
+@pytest.mark.long
+def test_a_few_moths_that_turn_among_others_that_lie_still_are_old(compare):
+    turned = [moth._replace(degrees=moth.degrees + 90) for moth in insects(20)[:6]]
+    assert new(compare(insects(20), [*turned, *insects(20)[6:]], light=0.8)) == 0
+
+
 def test_a_correction_follows_its_moth(compare):
     def rename_one(moths):
         return (moths[0].but(species="fall_armyworm", reviewed=True), *moths[1:])

@@ -20,6 +20,8 @@ _SAME_MARKS = 0.78
 _SUSPECTS = 3
 _SURE, _MOSTLY_GONE = 0.5, 0.35
 _MARKS_PX, _MARKS_SLACK_PX = 40, 6
+_BARE, _COVERED = 12, 24  # how far from 128, which is the grey of an evenly lit tray
+_LEAST_GAIN, _MOST_LOSS = 0.05, 0.1  # as shares of a moth's box, and of that gain
 
 
 def already_there(
@@ -32,7 +34,8 @@ def already_there(
     """For each moth, its box in the earlier photo, or NaN if it is new.
 
     First the photos themselves are compared, so a moth that the detector missed before is not
-    new. Then moths that have shifted are paired with earlier ones that have left their place.
+    new. Then moths that have shifted are paired with earlier ones that have left their place,
+    unless they have only landed on them.
     """
     scale, current, earlier = _side_by_side(photo, earlier_photo, width_mm)
     to_earlier = earlier_photo.width / photo.width
@@ -63,7 +66,42 @@ def already_there(
     sure = before.scores >= _SURE
     if (left & ~still & sure).sum() > max(1, _MOSTLY_GONE * sure.sum()):
         origins[~unmoved] = np.nan
+    places = now.boxes * scale, origins * scale / to_earlier
+    origins[_landed_on_top(current, earlier, *places, unmoved)] = np.nan
     return origins
+
+
+def _landed_on_top(
+    current: np.ndarray,
+    earlier: np.ndarray,
+    boxes: np.ndarray,
+    origins: np.ndarray,
+    unmoved: np.ndarray,
+) -> list[int]:
+    """Which of the moths that seem to have shifted are new ones, that hide an old one.
+
+    A moth that shifts bares about as much tray as it covers. One that lands only covers.
+    """
+    is_new = np.isnan(origins[:, 0])
+    shifted = np.flatnonzero(~unmoved & ~is_new).tolist()
+    if not 0 < len(shifted) < unmoved.sum():  # where most have shifted, the tray was shaken
+        return []
+    now, before = (np.abs(_evenly_lit(grey).astype(int) - 128) for grey in (current, earlier))
+    gained, lost = (now > _COVERED) & (before < _BARE), (before > _COVERED) & (now < _BARE)
+    for box in boxes[is_new]:
+        _inside(gained, box)[:] = False
+    gains = {n: _inside(gained, boxes[n]) for n in shifted}
+    return [
+        n
+        for n, gain in gains.items()
+        if gain.sum() > _LEAST_GAIN * gain.size
+        and _inside(lost, origins[n]).sum() < _MOST_LOSS * gain.sum()
+    ]
+
+
+def _inside(picture: np.ndarray, box: np.ndarray) -> np.ndarray:
+    x1, y1, x2, y2 = box.round().astype(int).clip(0)
+    return picture[y1:y2, x1:x2]
 
 
 def lay_nearby(

@@ -60,8 +60,8 @@ def _start_of(capture: Capture, before: Sequence[Capture]) -> PeriodStart:
 def hidden_new(count: Count, start: PeriodStart, moths: Sequence[Moth]) -> int:
     """How many more new moths there may be, that are not counted as new.
 
-    A moth that lands squarely on an old one is taken for it. So for each new moth that is seen
-    to lie on an old one, another may be lost.
+    A moth that lands squarely on an old one can be taken for it. So for each new moth that is
+    seen to lie on an old one, another may be lost.
     """
     counted = [moth for moth in moths if moth.species != NOT_A_MOTH]
     old, new = [m.box for m in counted if not m.new], [m.box for m in counted if m.new]
