@@ -163,8 +163,9 @@ def _print_words(outcome: _Outcome) -> _Outcome:
     if result := outcome.result:
         bounds, counts = result.bounds or {}, result.counts.items()
         text = ", ".join(f"{display_name(k)} {with_bounds(n, bounds.get(k))}" for k, n in counts)
-        if result.total_bounds:
-            text += " (uncertain: {} to {} moths in all)".format(*result.total_bounds)
+        least, most = result.total_bounds or (0, 0)
+        if least < most:
+            text += f" (uncertain: {least} to {most} moths in all)"
         if "crowded" in result.flags:
             text += " (crowded: at least)"
         for flag in result.flags:
