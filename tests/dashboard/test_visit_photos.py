@@ -10,6 +10,7 @@ import requests
 from playwright.sync_api import expect
 from sqlalchemy import select, text
 from werkzeug.security import generate_password_hash
+from werkzeug.wrappers import Response
 
 from rigs.browser import QUIET
 from rigs.scouts import FORM, LINER_MM, held, jpeg, liner, send_visit
@@ -161,13 +162,15 @@ def test_three_visits_made_offline_are_sent_once_then_reviewed_and_mended(
     (photo := tmp_path / "liner.jpg").write_bytes(jpeg(slanted))
     settings = Settings(store, port=free_port())
     app = create_app(fleet, settings)
-    site, signal = app.wsgi_app, {"is": "good"}
+    site, signal, stored = app.wsgi_app, {"is": "good"}, []
 
     def link(environ, respond):
-        """With no signal nothing arrives. With a weak one, the first answer to a visit is lost."""
+        """With no signal nothing arrives. With a weak one, the first visit is never answered."""
         if signal["is"] == "weak" and environ["REQUEST_METHOD"] == "POST":
-            list(site(environ, lambda *_: None))
-            signal["is"] = "good"
+            answer = Response.from_app(site, environ, buffered=True)
+            stored.append(answer.json["stored"])
+            if stored[-1] != stored[0]:
+                return answer(environ, respond)
         elif signal["is"] != "none":
             return site(environ, respond)
         respond("502 Bad Gateway", [])
@@ -208,7 +211,13 @@ def test_three_visits_made_offline_are_sent_once_then_reviewed_and_mended(
         phone.context.set_offline(False)
         expect(phone.locator("#unsent li")).to_have_count(1)
         phone.reload()
+        until(lambda: stored.count(stored[0]) > 1)
+        expect(phone.locator("#unsent li")).to_have_count(1)
+        phone.goto("about:blank")  # or its own next try could come before the form is opened again
+        signal["is"] = "good"
+        phone.goto("/visit")
         expect(phone.locator("#sent li")).to_have_count(1)
+        expect(phone.locator("#unsent li")).to_have_count(0)
         app.extensions["photo_worker"].stop()
         office.counter.chore(utc_now())
         counted = until(lambda: catches().get("North"))
