@@ -20,7 +20,8 @@ _SAME_MARKS = 0.78
 _SUSPECTS = 3
 _SURE, _MOSTLY_GONE = 0.5, 0.35
 _MARKS_PX, _MARKS_SLACK_PX = 40, 6
-_BARE, _COVERED = 12, 24  # how far from 128, which is the grey of an evenly lit tray
+_TRAY_GREY = 128  # once it is evenly lit
+_BARE, _COVERED = 12, 24  # how far from that grey
 _LEAST_GAIN, _MOST_LOSS = 0.05, 0.1  # as shares of a moth's box, and of that gain
 
 
@@ -86,7 +87,7 @@ def _landed_on_top(
     shifted = np.flatnonzero(~unmoved & ~is_new).tolist()
     if not 0 < len(shifted) < unmoved.sum():  # where most have shifted, the tray was shaken
         return []
-    now, before = (np.abs(_evenly_lit(grey).astype(int) - 128) for grey in (current, earlier))
+    now, before = (np.abs(_evenly_lit(g).astype(int) - _TRAY_GREY) for g in (current, earlier))
     gained, lost = (now > _COVERED) & (before < _BARE), (before > _COVERED) & (now < _BARE)
     for box in boxes[is_new]:
         _inside(gained, box)[:] = False
@@ -99,9 +100,9 @@ def _landed_on_top(
     ]
 
 
-def _inside(picture: np.ndarray, box: np.ndarray) -> np.ndarray:
+def _inside(picture: np.ndarray, box: np.ndarray, margin: int = 0) -> np.ndarray:
     x1, y1, x2, y2 = box.round().astype(int).clip(0)
-    return picture[y1:y2, x1:x2]
+    return picture[max(y1 - margin, 0) : y2 + margin, max(x1 - margin, 0) : x2 + margin]
 
 
 def lay_nearby(
@@ -142,7 +143,7 @@ def _evenly_lit(grey: np.ndarray) -> np.ndarray:
     """Without shadows, sun patches and a liner's grid, which do not move with a lure."""
     ground = cv2.medianBlur(grey, 2 * round(20 * _PX_PER_MM) + 1)
     solid = cv2.morphologyEx(grey, cv2.MORPH_CLOSE, np.ones((3, 3), np.uint8))
-    return cv2.divide(solid, np.maximum(ground, 1), scale=128)
+    return cv2.divide(solid, np.maximum(ground, 1), scale=_TRAY_GREY)
 
 
 def _best_nearby(
@@ -213,9 +214,8 @@ def _grey(pixels: np.ndarray) -> np.ndarray:
 def _likeness_in_place(source: np.ndarray, other: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """Normalised correlation, which a change of light leaves alone."""
     slack, scores = round(_SLACK_MM * _PX_PER_MM), np.zeros(len(boxes))
-    for n, (x1, y1, x2, y2) in enumerate(np.round(boxes).astype(int).clip(0)):
-        patch = source[y1:y2, x1:x2]
-        around = other[max(y1 - slack, 0) : y2 + slack, max(x1 - slack, 0) : x2 + slack]
+    for n, box in enumerate(boxes):
+        patch, around = _inside(source, box), _inside(other, box, slack)
         if patch.size < 16 or patch.std() < 1:
             continue
         matches = cv2.matchTemplate(around, patch, cv2.TM_CCOEFF_NORMED)

@@ -1,5 +1,6 @@
 """From the moths of a capture, and what people said of them, to a reading."""
 
+from bisect import bisect
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from trapd.analysis.catch.scale import fits_width, lengths_mm
 from trapd.analysis.clock.nights import known_start, nights_between
 from trapd.config import Config
 from trapd.records import (
+    Box,
     Capture,
     Correction,
     Count,
@@ -64,8 +66,14 @@ def hidden_new(count: Count, start: PeriodStart, moths: Sequence[Moth]) -> int:
     seen to lie on an old one, another may be lost.
     """
     counted = [moth for moth in moths if moth.species != NOT_A_MOTH]
-    old, new = [m.box for m in counted if not m.new], [m.box for m in counted if m.new]
-    on_old = sum(any(overlap(box, below) > _LIES_ON for below in old) for box in new)
+    old = sorted(moth.box for moth in counted if not moth.new)
+    lefts, widest = [box[0] for box in old], max((box[2] - box[0] for box in old), default=0)
+
+    def lies_on_old(box: Box) -> bool:
+        near = old[bisect(lefts, box[0] - widest) : bisect(lefts, box[2])]
+        return any(overlap(box, below) > _LIES_ON for below in near)
+
+    on_old = sum(lies_on_old(moth.box) for moth in counted if moth.new)
     return max(count.hidden - start.hidden, on_old)
 
 
