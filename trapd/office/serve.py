@@ -6,8 +6,6 @@ import threading
 from collections.abc import Callable
 from contextlib import ExitStack
 
-from flask import Flask
-
 from trapd.config import Mqtt
 from trapd.hardware.memory import share_one_heap
 from trapd.office.backups.daily_backup import DailyBackup
@@ -73,6 +71,9 @@ def serve(
     app = create_app(fleet, settings, link_problem=link_problem)
     backups = DailyBackup(fleet, settings, bool(subscriber.simulated))
     app.add_template_global(lambda: backups.problem, "backup_problem")
+    for name in app.jinja_env.list_templates():
+        app.jinja_env.get_template(name)  # or its first reader would wait for it to be compiled
+    translations("zh")
     with ExitStack() as held:
         if settings.broker:
             broker = Mosquitto(fleet, settings.store, settings.broker)
@@ -88,7 +89,7 @@ def serve(
         gc.set_threshold(_OBJECTS_OF_A_PAGE)
         address = held.enter_context(serve_dashboard(app, settings))
         on_event({"event": "notice", "text": f"The dashboard is at {address}"})
-        threading.Thread(target=_do_chores, args=(office, app, stopping), daemon=True).start()
+        threading.Thread(target=_do_chores, args=(office, stopping), daemon=True).start()
         threading.Thread(target=_back_up_daily, args=(backups, stopping), daemon=True).start()
         if watcher:
             watcher.run()
@@ -104,10 +105,7 @@ def _back_up_daily(backups: DailyBackup, stopping: threading.Event) -> None:
             log.exception("office: the daily backup failed, and will try again")
 
 
-def _do_chores(office: OfficeLoop, app: Flask, stopping: threading.Event) -> None:
+def _do_chores(office: OfficeLoop, stopping: threading.Event) -> None:
     """The first waits too, since a backlog at the broker goes before any chore."""
-    for name in app.jinja_env.list_templates():
-        app.jinja_env.get_template(name)  # or its first reader would wait for it to be compiled
-    translations("zh")
     while not stopping.wait(_CHORE_SECONDS):
         office.do_chores(utc_now())
