@@ -59,6 +59,9 @@ def make_inputs(root: Path, held: ExitStack) -> list[Inputs]:
     for site, size in ((small, SMALL), (large, LARGE)):
         if not (site.folder / "counts.csv").exists():
             _fill(site.folder, size)
+            shutil.copy(site.folder / "office.sqlite", site.folder / "as-filled.sqlite")
+        # What an earlier run has sent to the traps could not be removed in this one.
+        shutil.copy(site.folder / "as-filled.sqlite", site.folder / "office.sqlite")
         words = {"bundle": SHIPPED, "model": open_bundle().id, "days": size.simulated_days}
         made.append(Inputs(site.folder, site, words))
     return made

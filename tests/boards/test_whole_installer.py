@@ -22,7 +22,7 @@ cleaner: {kind: simulated, pulse_seconds: 0.1}
 storage: {min_free_mb: 0}
 page: {port: %d}
 """
-# In the virtual machine: set the clock to 4 minutes before the next reading, and watch the trap.
+# In the virtual machine: set the clock to 5 minutes before the next reading, and watch the trap.
 TRIAL = """\
 #!/bin/bash
 exec >/dev/ttyS0 2>&1
@@ -157,7 +157,7 @@ def test_under_real_systemd_udev_and_polkit_it_suspends_and_wakes_for_its_readin
     due = datetime.fromisoformat(status(root)["next_reading"]).timestamp()
     root.run("systemctl stop trapd; rm /usr/local/bin/{systemctl,udevadm}")
     root.run("echo 'power: {mode: suspend, stay_awake_minutes: 0.5}' >>/etc/trapd/config.yaml")
-    root.write("/trial", TRIAL % (due - 240))
+    root.write("/trial", TRIAL % (due - 300))  # it stays awake once 3 minutes are left
     root.write("/etc/systemd/system/trial.service", "[Service]\nExecStart=/trial")
     root.run("systemctl --root=/ add-wants multi-user.target trial.service")
     root.run("cp /boot/vmlinuz-* /run/kernel; cp /boot/initrd.img-* /run/initrd")
