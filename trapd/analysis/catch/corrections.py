@@ -1,7 +1,8 @@
 """What people have said of a photo's moths, applied to what the model found."""
 
 import math
-from collections.abc import Sequence
+from bisect import bisect
+from collections.abc import Callable, Iterable, Sequence
 from typing import Protocol, TypeVar
 
 from trapd.records import Box, Count, Judgement, Moth, id_of_place
@@ -23,6 +24,18 @@ def overlap(a: Box, b: Box) -> float:
     width, height = min(a[2], b[2]) - max(a[0], b[0]), min(a[3], b[3]) - max(a[1], b[1])
     shared = max(width, 0) * max(height, 0)
     return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared or 1)
+
+
+def overlaps_any(moths: Iterable[Moth], more_than: float) -> Callable[[Box], bool]:
+    """Whether a box lies on one of the moths. It is compared only with those near it."""
+    boxes = sorted(moth.box for moth in moths)
+    lefts, widest = [box[0] for box in boxes], max((box[2] - box[0] for box in boxes), default=0)
+
+    def lies_on_one(box: Box) -> bool:
+        near = boxes[bisect(lefts, box[0] - widest) : bisect(lefts, box[2])]
+        return any(overlap(box, other) > more_than for other in near)
+
+    return lies_on_one
 
 
 def in_force(corrections: Sequence[JudgementT]) -> list[JudgementT]:
@@ -71,11 +84,9 @@ def _position_of(correction: Judgement, moths: Sequence[Moth], claimed: set[int]
 
 def _unjudged(capture: Counted, moths: Sequence[Moth]) -> list[Moth]:
     judged = [moth for moth in moths if moth.reviewed]
-    return [
-        find
-        for find in (capture.count.doubtful if capture.count else ())
-        if not any(m.id == find.id or overlap(m.box, find.box) > SAME_PLACE for m in judged)
-    ]
+    ids, lies_on_judged = {moth.id for moth in judged}, overlaps_any(judged, SAME_PLACE)
+    doubtful = capture.count.doubtful if capture.count else ()
+    return [find for find in doubtful if find.id not in ids and not lies_on_judged(find.box)]
 
 
 def unsettled(capture: Counted, moths: Sequence[Moth]) -> list[Moth]:
@@ -90,8 +101,10 @@ def open_doubts(capture: Counted, moths: Sequence[Moth]) -> list[Moth]:
     One that lies on a counted moth or a likelier find is left out. A word on that settles both.
     """
     apart: list[Moth] = []
-    for find in sorted(_unjudged(capture, moths), key=lambda find: -find.score):
-        if find.new and all(overlap(find.box, one.box) <= SAME_PLACE for one in (*moths, *apart)):
+    lies_on_counted = overlaps_any(moths, SAME_PLACE)
+    finds = [f for f in _unjudged(capture, moths) if f.new and not lies_on_counted(f.box)]
+    for find in sorted(finds, key=lambda find: -find.score):
+        if all(overlap(find.box, one.box) <= SAME_PLACE for one in apart):
             apart.append(find)
     return apart
 

@@ -1,18 +1,16 @@
 """From the moths of a capture, and what people said of them, to a reading."""
 
-from bisect import bisect
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple
 
-from trapd.analysis.catch.corrections import Counted, is_finished, overlap, unsettled
+from trapd.analysis.catch.corrections import Counted, is_finished, overlaps_any, unsettled
 from trapd.analysis.catch.finds import Finds
 from trapd.analysis.catch.lure_log import baited
 from trapd.analysis.catch.scale import fits_width, lengths_mm
 from trapd.analysis.clock.nights import known_start, nights_between
 from trapd.config import Config
 from trapd.records import (
-    Box,
     Capture,
     Correction,
     Count,
@@ -66,13 +64,7 @@ def hidden_new(count: Count, start: PeriodStart, moths: Sequence[Moth]) -> int:
     seen to lie on an old one, another may be lost.
     """
     counted = [moth for moth in moths if moth.species != NOT_A_MOTH]
-    old = sorted(moth.box for moth in counted if not moth.new)
-    lefts, widest = [box[0] for box in old], max((box[2] - box[0] for box in old), default=0)
-
-    def lies_on_old(box: Box) -> bool:
-        near = old[bisect(lefts, box[0] - widest) : bisect(lefts, box[2])]
-        return any(overlap(box, below) > _LIES_ON for below in near)
-
+    lies_on_old = overlaps_any((moth for moth in counted if not moth.new), _LIES_ON)
     on_old = sum(lies_on_old(moth.box) for moth in counted if moth.new)
     return max(count.hidden - start.hidden, on_old)
 
